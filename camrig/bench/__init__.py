@@ -1,0 +1,1 @@
+"""What happens to a rig, and whether the programs inside held up."""

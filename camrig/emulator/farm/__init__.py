@@ -1,0 +1,1 @@
+"""The camera farm: the sockets and the clock behind every emulated camera."""

@@ -1,0 +1,76 @@
+"""A topology with every choice made: what the init is told to build."""
+
+from msgspec import Struct
+
+
+class Shape(Struct, frozen=True, omit_defaults=True):
+    """What one direction of a cable does to packets."""
+
+    rate: int | None = None  # bits a second
+    buffer: int | None = None  # bytes that may wait for the rate
+    delay: float = 0.0
+    jitter: float = 0.0
+    loss: float = 0.0
+    reorder: float = 0.0
+    duplicate: float = 0.0
+
+
+class Node(Struct, frozen=True, kw_only=True):
+    name: str
+    zone: str
+    address: str
+    mac: str
+    nic: Shape = Shape()
+
+
+class Camera(Node, frozen=True, kw_only=True):
+    number: int  # its place among all the rig's cameras, from 0
+    clip: str  # the encoded footage, a file in the cache
+
+
+class Ready(Struct, frozen=True):
+    """When a process counts as started. With no field set: at once."""
+
+    port: int | None = None
+    log: str | None = None
+    command: str | None = None
+    exit: int | None = None
+    timeout: float = 60.0
+
+
+class Process(Struct, frozen=True):
+    name: str  # HOST/PROCESS
+    command: str
+    env: dict[str, str] = {}
+    restart: bool = False
+    after: list[str] = []
+    ready: Ready = Ready()
+    stop_timeout: float = 10.0
+
+
+class Host(Node, frozen=True, kw_only=True):
+    mounts: dict[str, str] = {}  # path in the host -> directory under the host's own
+
+
+class Zone(Struct, frozen=True):
+    name: str
+    subnet: str
+    gateway: str
+    mac: str
+
+
+class Link(Struct, frozen=True):
+    between: tuple[str, str]
+    shape: Shape
+
+
+class Plan(Struct, frozen=True):
+    zones: list[Zone]
+    links: list[Link]
+    cameras: list[Camera]
+    hosts: list[Host]
+    processes: list[Process]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self.hosts, *self.cameras]

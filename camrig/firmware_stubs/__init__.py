@@ -1,0 +1,1 @@
+"""What devices say, with no sockets and no clocks: bytes and the time in, bytes out."""

@@ -1,0 +1,1 @@
+"""The kernel: namespaces, links, routes, shaping. Knows no cameras."""

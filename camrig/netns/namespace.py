@@ -1,0 +1,45 @@
+"""Network namespaces that have no name: each lives as long as a descriptor holds it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from camrig.netns import libc
+
+
+def current() -> int:
+    return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+
+
+@contextmanager
+def returning() -> Iterator[None]:
+    """Whatever namespaces the block enters, this thread ends where it began."""
+    home = current()
+    try:
+        yield
+    finally:
+        enter(home)
+        os.close(home)
+
+
+def enter(namespace: int) -> None:
+    libc.setns(namespace, libc.CLONE_NEWNET)
+
+
+@contextmanager
+def inside(namespace: int) -> Iterator[None]:
+    """A socket opened in the block stays in `namespace` for good."""
+    with returning():
+        enter(namespace)
+        yield
+
+
+def enter_new(sysctls: Mapping[str, object]) -> int:
+    """Moves this thread to a new namespace. A sysctl of a feature not built in is passed over."""
+    libc.unshare(libc.CLONE_NEWNET)
+    for name, value in sysctls.items():
+        with suppress(FileNotFoundError):
+            descriptor = os.open(f"/proc/sys/net/{name}", os.O_WRONLY)
+            os.write(descriptor, str(value).encode())
+            os.close(descriptor)
+    return current()

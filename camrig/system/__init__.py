@@ -1,0 +1,1 @@
+"""The reference system: a surveillance service that the bench tests like any other."""
