@@ -1,0 +1,3 @@
+from camrig.cli import main
+
+main(prog_name="camrig")
