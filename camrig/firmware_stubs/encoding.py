@@ -1,0 +1,87 @@
+"""Pictures into frames at a bitrate, the way a camera's encoder makes them."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+import av
+
+from camrig.firmware_stubs.clip import Frame
+from camrig.firmware_stubs.picture import Picture, to_frame, to_jpeg
+from camrig.firmware_stubs.video import Video
+
+_STILL_QUALITY = 75
+_QUALITIES = range(1, 101)
+
+
+def encode(pictures: Iterable[Picture], video: Video) -> Iterator[Frame]:
+    """One frame for each picture, in order, with a key frame at every `video.key_interval`."""
+    return _jpegs(pictures, video) if video.codec == "mjpeg" else _access_units(pictures, video)
+
+
+def _access_units(pictures: Iterable[Picture], video: Video) -> Iterator[Frame]:
+    encoder = _encoder(video)
+    stills: deque[bytes | None] = deque()  # of the pictures that the encoder still holds
+    for count, picture in enumerate(pictures):
+        wanted = count % video.gop % max(1, int(video.fps)) == 0
+        stills.append(to_jpeg(picture, _STILL_QUALITY) if wanted else None)
+        frame = to_frame(picture)
+        frame.pts = count
+        yield from (Frame(bytes(packet), stills.popleft()) for packet in encoder.encode(frame))
+    yield from (Frame(bytes(packet), stills.popleft()) for packet in encoder.encode(None))
+
+
+def _encoder(video: Video) -> av.VideoCodecContext:
+    kbit = max(1, round(video.bitrate / 1000))
+    peak = 2 * kbit if video.vbr else kbit
+    settings = {
+        "keyint": video.gop,
+        "min-keyint": video.gop,
+        "scenecut": 0,
+        "open-gop": 0,
+        "bframes": 0,
+        "repeat-headers": 1,
+        "aud": 1,  # H.222.0, 2.14.1: a transport stream needs access unit delimiters
+        "bitrate": kbit,
+        "vbv-maxrate": peak,
+        "vbv-bufsize": round(peak * max(1, 2 / video.fps)),
+    }
+    if video.codec == "h264":
+        # `stitchable` keeps the parameter sets independent of the pictures, so loops can be mixed.
+        settings |= {"stitchable": 1, "force-cfr": 1, "filler": int(not video.vbr)}
+        library, preset, quiet = "x264", "veryfast", ""
+    else:
+        settings |= {"info": 0, "strict-cbr": int(not video.vbr), "frame-threads": 1}
+        library, preset, quiet = "x265", "ultrafast", ":log-level=none"
+    encoder = av.CodecContext.create(f"lib{library}", "w")
+    assert isinstance(encoder, av.VideoCodecContext)
+    encoder.width, encoder.height, encoder.pix_fmt = video.width, video.height, "yuv420p"
+    encoder.framerate = rate = Fraction(video.fps).limit_denominator(1001)
+    encoder.time_base = 1 / rate
+    encoder.bit_rate = kbit * 1000
+    encoder.thread_count = 1  # rate control is repeatable only on one thread
+    parameters = ":".join(f"{name}={value}" for name, value in settings.items())
+    encoder.options = {"preset": preset, f"{library}-params": parameters + quiet}
+    return encoder
+
+
+def _jpegs(pictures: Iterable[Picture], video: Video) -> Iterator[Frame]:
+    budget = video.bitrate / 8 / video.fps
+    quality, debt = 0, 0.0
+    for picture in pictures:
+        quality = quality or _quality_for(picture, budget)
+        jpeg = to_jpeg(picture, quality)
+        yield Frame(jpeg, jpeg)
+        if video.vbr:
+            continue
+        # Steer only while both this frame and the running total are off, or the quality swings.
+        excess = len(jpeg) - budget
+        debt = max(-3 * budget, min(3 * budget, debt + excess))
+        if excess * debt > 0 and abs(debt) > budget / 2:
+            stepped = quality + (1 if excess < 0 else -1)
+            quality = stepped if stepped in _QUALITIES else quality
+
+
+def _quality_for(picture: Picture, size: float) -> int:
+    return max(1, bisect_left(_QUALITIES, size, key=lambda q: len(to_jpeg(picture, q))))

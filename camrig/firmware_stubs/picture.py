@@ -1,0 +1,35 @@
+"""A picture before encoding: planar 4:2:0 in video range, as one array of 1.5 x height rows."""
+
+import av
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+
+Picture = NDArray[np.uint8]
+
+
+def planes(picture: Picture) -> tuple[Picture, Picture, Picture]:
+    """Views of Y, U and V."""
+    height, width = picture.shape[0] * 2 // 3, picture.shape[1]
+    u, v = picture[height:].reshape(2, height // 2, width // 2)
+    return picture[:height], u, v
+
+
+def from_rgb(rgb: NDArray[np.uint8]) -> Picture:
+    frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+    return np.array(frame.to_ndarray(format="yuv420p"), np.uint8)
+
+
+def to_frame(picture: Picture) -> av.VideoFrame:
+    return av.VideoFrame.from_ndarray(picture, format="yuv420p")
+
+
+# JPEG uses all of 0 to 255, where video has luma from 16 to 235 and chroma from 16 to 240.
+_FULL_LUMA = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
+_FULL_CHROMA = ((np.arange(256) - 128) * 255 / 224 + 128).round().clip(0, 255).astype(np.uint8)
+
+
+def to_jpeg(picture: Picture, quality: int) -> bytes:
+    y, u, v = planes(picture)
+    full = _FULL_LUMA.take(y), _FULL_CHROMA.take(u), _FULL_CHROMA.take(v)
+    return bytes(simplejpeg.encode_jpeg_yuv_planes(*full, quality=quality))
