@@ -1,0 +1,153 @@
+"""Swank as its user meets it: real processes, pipes and sockets."""
+
+import os
+import random
+import signal
+import socket
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import simplejpeg
+
+from camrig.system.swank import records
+from tests.support import wait_until
+from tests.system.swank.world import CONTENT_TYPES
+
+TITLES = {"reader", "web", "detector-1", "detector-2"}
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_only_intruders_are_served_in_every_format(camera, serve):
+    busy = {f"busy-{packing}": camera(packing, intruder=True) for packing in CONTENT_TYPES}
+    quiet = {f"quiet-{packing}": camera(packing) for packing in CONTENT_TYPES}
+    began = time.time()
+    swank = serve(busy | quiet)
+    seen = []
+
+    def each_twice():
+        if sighting := swank.client.next():
+            swank.client.vote(sighting, suspicious=True)
+            seen.append(sighting)
+        return all(sum(one.camera == name for one in seen) >= 2 for name in busy)
+
+    wait_until(each_twice, 20, "two sightings on each busy camera")
+    assert {one.camera for one in seen} == set(busy)
+    assert len({one.id for one in seen}) == len(seen)
+    for sighting in seen:
+        assert began < sighting.start < sighting.end < time.time()
+        assert simplejpeg.decode_jpeg(sighting.picture)[110].min() < 40, "no figure in the picture"
+    assert "cannot decode" not in swank.log()
+
+    for one in quiet.values():
+        one.intruder = True
+    swank.wait_sighting("quiet-mpegts")
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_sigterm_stops_everything(camera, serve, send):
+    swank = serve({"gate": camera()})
+    children = [swank.child(title) for title in TITLES]
+    assert set(swank.children()) == TITLES
+    assert " ".join(psutil.Process(swank.guardian.pid).cmdline()).strip() == "guardian"
+    swank.child("reader").suspend()
+    send(swank.guardian.pid, signal.SIGTERM)
+    assert swank.guardian.wait(10) == 0
+    assert all(gone(child) for child in children)
+    assert "restarting" not in swank.log()
+    with pytest.raises(OSError, match="refused"):
+        swank.client.next()
+
+
+def test_children_die_with_the_guardian(camera, serve):
+    swank = serve({"gate": camera()})
+    children = [swank.child(title) for title in TITLES]
+    swank.guardian.kill()
+    wait_until(lambda: all(gone(child) for child in children), what="the children to die")
+
+
+def test_more_cameras_than_the_soft_limit_allows(camera, serve):
+    shared = camera()
+    shared.socket.listen(64)
+    serve({f"gate-{n}": shared for n in range(50)}, open_files=32)
+    wait_until(lambda: len(shared.connections) >= 50, what="50 connections")
+
+
+def test_reader_and_web_restart_without_dropping_each_others_connections(camera, serve):
+    gate = camera(intruder=True)
+    swank = serve({"gate": gate})
+    swank.wait_sighting("gate")
+
+    swank.child("web").kill()
+    swank.wait_sighting("gate", after=time.time())
+    assert len(gate.connections) == 1
+
+    with socket.create_connection(("127.0.0.1", swank.port), timeout=10) as spotter:
+        spotter.sendall(b"GET / HTTP/1.1\r\n")
+        swank.child("reader").kill()
+        swank.wait_sighting("gate", after=time.time())
+        spotter.sendall(b"Host: swank\r\n\r\n")
+        assert spotter.recv(12) == b"HTTP/1.1 200"
+    assert len(gate.connections) == 2
+    assert swank.log().count("restarting") == 2
+
+
+def test_the_chunk_of_a_crashed_detector_is_judged_again(camera, serve):
+    gate = camera(intruder=True)
+    swank = serve({"gate": gate})
+    swank.wait_sighting("gate")
+    detectors = [swank.child("detector-1"), swank.child("detector-2")]
+    for detector in detectors:
+        detector.suspend()
+    # Nothing outside shows that a chunk is waiting, but one is cut at every read.
+    time.sleep(2.5)
+    for detector in detectors:
+        detector.send_signal(signal.SIGSEGV)
+        detector.resume()
+    swank.wait_logged("judging a chunk of gate again: its detector died")
+    swank.wait_sighting("gate", after=time.time())
+    assert len(gate.connections) == 1
+
+
+def test_garbage_on_the_pipe_costs_one_record_which_is_judged_again(camera, serve):
+    swank = serve({"gate": camera(intruder=True)})
+    web = swank.child("web")
+    (pipe,) = swank.result_pipes()
+    web.suspend()
+    wait_until(lambda: web.status() == psutil.STATUS_STOPPED, what="the web process to stop")
+    with open(pipe, "rb", buffering=0) as stolen:
+        block = stolen.read(records.BLOCK)
+    stolen_at = time.time()
+    Path(pipe).write_bytes(block[:2000] + random.Random(1).randbytes(4000) + block[2000:])
+    web.resume()
+
+    def the_corrupted_one():
+        sighting = swank.client.next()
+        return sighting and sighting.id.encode() in block and sighting.end < stolen_at
+
+    wait_until(the_corrupted_one, what="the corrupted record's sighting")
+    assert "resynchronised the result pipe" in swank.log()
+    assert "judging a chunk of gate again: its record was lost" in swank.log()
+    assert "restarting" not in swank.log()
+
+
+def test_cameras_that_close_refuse_or_fall_silent_are_watched_again(camera, serve):
+    cameras = {name: camera() for name in ["closes", "refuses", "stalls", "steady"]}
+    cameras["refuses"].status = 503
+    swank = serve(cameras)
+    wait_until(lambda: all(one.connections for one in cameras.values()), what="connections")
+    cameras["closes"].connections[0].shutdown(socket.SHUT_RDWR)
+    cameras["stalls"].stalled.add(cameras["stalls"].connections[0])
+    wait_until(lambda: len(cameras["refuses"].connections) >= 3, what="three attempts")
+    cameras["refuses"].status = 200
+    for name in ["closes", "refuses", "stalls"]:
+        swank.wait_logged(f"camera {name} is back")
+    assert swank.log().count("lost camera refuses: it answered 'HTTP/1.0 503") == 1
+    assert len(cameras["steady"].connections) == 1
