@@ -151,3 +151,12 @@ def test_cameras_that_close_refuse_or_fall_silent_are_watched_again(camera, serv
         swank.wait_logged(f"camera {name} is back")
     assert swank.log().count("lost camera refuses: it answered 'HTTP/1.0 503") == 1
     assert len(cameras["steady"].connections) == 1
+
+
+def test_a_detector_that_hangs_is_replaced(camera, serve):
+    swank = serve({"gate": camera(intruder=True)})
+    swank.wait_sighting("gate")
+    for title in ["detector-1", "detector-2"]:
+        swank.child(title).suspend()
+    swank.wait_logged("judging a chunk of gate again: its detector stopped answering")
+    swank.wait_sighting("gate", after=time.time())
