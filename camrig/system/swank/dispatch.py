@@ -116,7 +116,7 @@ class Dispatcher:
 
     def _settle(self, job: _Job, verdict: Verdict) -> None:
         camera = job.chunk.camera
-        if self._histories.get(camera, b"") == job.chunk.history:  # else a later chunk overtook it
+        if self._histories.get(camera, b"") == job.chunk.history:  # else another chunk got in first
             self._histories[camera] = verdict.history
         if not verdict.error:
             self._undecodable.discard(camera)

@@ -34,12 +34,16 @@ class Child:
 
 
 def guard(children: list[Child]) -> None:
-    """Returns after SIGTERM or SIGINT, when every child is gone."""
+    """Returns after SIGTERM or SIGINT, when every child is gone.
+
+    Both signals are ignored from then on, so that a repeated one cannot spoil the exit status.
+    """
     setproctitle("guardian")
     bell, clapper = socket.socketpair()
     clapper.setblocking(False)
-    old_fd = signal.set_wakeup_fd(clapper.fileno())
-    old_handlers = {number: signal.signal(number, lambda *_: None) for number in _SIGNALS}
+    signal.set_wakeup_fd(clapper.fileno())
+    for number in _SIGNALS:
+        signal.signal(number, lambda *_: None)
     try:
         while True:
             for child in children:
@@ -57,9 +61,9 @@ def guard(children: list[Child]) -> None:
             os.kill(pid, signal.SIGKILL)
         for pid in pids:
             os.waitpid(pid, 0)
-        signal.set_wakeup_fd(old_fd)
-        for number, handler in old_handlers.items():
-            signal.signal(number, handler)
+        for number in _STOP:
+            signal.signal(number, signal.SIG_IGN)
+        signal.set_wakeup_fd(-1)
         bell.close()
         clapper.close()
 

@@ -106,8 +106,9 @@ def test_the_chunk_of_a_crashed_detector_is_judged_again(camera, serve):
     detectors = [swank.child("detector-1"), swank.child("detector-2")]
     for detector in detectors:
         detector.suspend()
-    # Nothing outside shows that a chunk is waiting, but one is cut at every read.
-    time.sleep(2.5)
+    written = swank.child("reader").io_counters
+    before = written().write_chars
+    wait_until(lambda: written().write_chars > before + 500, what="a chunk to be handed out")
     for detector in detectors:
         detector.send_signal(signal.SIGSEGV)
         detector.resume()
