@@ -46,6 +46,7 @@ def _encoder(video: Video) -> av.VideoCodecContext:
         "bitrate": kbit,
         "vbv-maxrate": peak,
         "vbv-bufsize": round(peak * max(1, 2 / video.fps)),
+        "vbv-init": 0.5,  # where rate control settles; from a fuller start a short loop overshoots
     }
     if video.codec == "h264":
         # `stitchable` keeps the parameter sets independent of the pictures, so loops can be mixed.

@@ -66,9 +66,7 @@ def _paced(path: Path, video: Video) -> Iterator[Picture]:
     frames = decode(path)
     shown, clock, count = next(frames), 0.0, 0
     for frame in frames:
-        timed = frame.pts is not None and shown.pts is not None
-        step = frame.time - shown.time if timed else 0.0
-        clock += step if step > 0 else 1 / video.fps
+        clock += _gap(shown, frame) or 1 / video.fps
         if count < (due := round(clock * video.fps)):
             picture = _fitted(shown, video)
             for _ in range(count, due):
@@ -76,6 +74,15 @@ def _paced(path: Path, video: Video) -> Iterator[Picture]:
             count = due
         shown = frame
     yield _fitted(shown, video)
+
+
+def _gap(frame: av.VideoFrame, following: av.VideoFrame) -> float:
+    """Seconds, or 0 if unknown. A raw stream has no times, and a spliced one's may step back."""
+    if frame.pts is not None and following.pts is not None and following.pts > frame.pts:
+        ticks = following.pts - frame.pts
+    else:
+        ticks = frame.duration
+    return float(ticks * (frame.time_base or 0))
 
 
 def _fitted(frame: av.VideoFrame, video: Video) -> Picture:

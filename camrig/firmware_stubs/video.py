@@ -55,8 +55,10 @@ _LONGEST_GOP = 60.0
 
 
 def default_bitrate(codec: str, width: int, height: int, fps: float) -> int:
-    """A rate that gives a good picture, to two digits."""
-    return int(float(f"{_appetite(codec).usual * width * height * fps:.2g}"))
+    """A rate that gives a good picture, as a round number."""
+    usual = int(float(f"{_appetite(codec).usual * width * height * fps:.2g}"))
+    least, _ = _bitrates(Video(codec, width, height, fps, usual, gop=1))
+    return max(usual, least)  # in a tiny picture the headers weigh more than the pixels
 
 
 def check(video: Video) -> None:

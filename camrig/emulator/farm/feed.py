@@ -1,6 +1,5 @@
 """One camera's live video: a clock that steps through a clip and hands each frame to viewers."""
 
-from collections.abc import Callable
 from enum import Enum, auto
 from time import monotonic
 from typing import Protocol
@@ -59,7 +58,6 @@ class Feed:
         self._intruders = 0
         self._unannounced = False
         self._track = 0  # where the loop now playing starts in the clip
-        self._tick: Callable[[], None] = self._capture
 
     def add(self, viewer: Viewer) -> None:
         self._viewers += (viewer,)
@@ -95,7 +93,7 @@ class Feed:
     def _wake(self) -> None:
         if self._next is None and self._has_work():
             self._next = self._serial_now() + 1
-            self._loop.at(self._epoch + self._next * self._period, self._tick)
+            self._loop.at(self._epoch + self._next * self._period, self._capture)
 
     def _interrupt(self) -> None:
         for viewer in self._viewers:
@@ -124,7 +122,7 @@ class Feed:
             self._next = None
             return
         self._next = serial + 1
-        self._loop.at(due + self._period, self._tick)
+        self._loop.at(due + self._period, self._capture)
 
     def _admits(self, viewer: Viewer, into_gop: int) -> bool:
         """Whether the viewer gets this frame. Its state moves on to match."""

@@ -13,7 +13,7 @@ from camrig.emulator.farm.taking import Takings
 from camrig.firmware_stubs import http
 from camrig.firmware_stubs.containers import Container
 
-REQUEST_TIMEOUT = 10.0
+_REQUEST_TIMEOUT = 10.0
 _REPLY_TIMEOUT = 30.0
 _LONGEST_POLL = 0.1  # between looks at whether a reply has been read
 _BACKLOG = 2.0  # seconds of video that may wait for a slow client
@@ -38,7 +38,7 @@ class HttpClient:
         self._ignored = 0
         self._gauge = takings.gauge(sock, peer)
         self.connection = Connection(sock, loop, self._receive, self._closed)
-        loop.after(REQUEST_TIMEOUT, self._time_out)
+        loop.after(_REQUEST_TIMEOUT, self._time_out)
 
     def resume(self) -> None:
         if wanted := self._awaits_snapshot:
@@ -97,7 +97,7 @@ class HttpClient:
                 return
             reading, waited = self._gauge.read(), time.monotonic() - began
             if reading is None or waited > _REPLY_TIMEOUT:
-                self.connection.close()
+                self.connection.abort()
             elif reading.least >= len(reply):
                 if picture:
                     self._takings.credit(self._address, self._camera.number)
