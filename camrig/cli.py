@@ -1,10 +1,45 @@
 """The `camrig` command. Each subcommand sits with its package."""
 
+from typing import Any
+
 import click
 
+from camrig.errors import CamrigError
 from camrig.lazy import LazyGroup
 
+COMMANDS = {
+    "run": "camrig.bench.commands.runs:run",
+    "check": "camrig.bench.commands.runs:check",
+    "up": "camrig.bench.commands.runs:up",
+    "down": "camrig.emulator.commands:down",
+    "status": "camrig.emulator.commands:status",
+    "logs": "camrig.emulator.commands:logs",
+    "exec": "camrig.emulator.commands:exec_",
+    "forward": "camrig.emulator.commands:forward",
+    "cameras": "camrig.bench.commands.cameras:cameras",
+    "fault": "camrig.bench.commands.faults:fault",
+    "heal": "camrig.bench.commands.faults:heal",
+    "init": "camrig.bench.commands.scenarios:init",
+    "validate": "camrig.bench.commands.scenarios:validate",
+    "list": "camrig.bench.commands.scenarios:list_",
+    "doctor": "camrig.bench.commands.doctor:doctor",
+    "system": "camrig.system.cli:system",
+}
 
-@click.group(cls=LazyGroup, lazy={"system": "camrig.system.cli:system"})
+
+class _Main(LazyGroup):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CamrigError as error:
+            click.echo(error, err=True)
+            ctx.exit(error.status)
+
+
+@click.group(cls=_Main, lazy=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="camrig")
 def main() -> None:
-    """Test video software against emulated cameras, networks and faults."""
+    """Test video software against emulated cameras, networks and faults.
+
+    Exit status: 0 pass, 1 fail, 2 wrong usage or scenario, 3 inconclusive, 4 the rig could not run.
+    """

@@ -24,11 +24,11 @@ class RigBegan(Event):
     format: int
     wall: float  # the time of day at `at`, in seconds since 1970
     nodes: list[NodeEntry]  # the cameras among them are in the order of their numbers
-    processes: list[str]
+    processes: dict[str, str | None]  # each with its camera, if it was started under `each`
 
 
 class Phase(Event):
-    """`zero` when all is ready, `heal` after the duration, `end` before anything is stopped."""
+    """`zero` when all is ready; perhaps `interrupted`; `healed`; `end` before anything is stopped."""
 
     name: str
 
@@ -52,6 +52,7 @@ class FaultProved(Event):
     id: int
     effects: list[int]
     evidence: str
+    networked: bool = False  # a process that it hit had an IP socket open
 
 
 class FaultMissed(Event):
@@ -75,6 +76,7 @@ class ProcessReady(Event):
 class ProcessNeverReady(Event):
     process: str
     reason: str
+    timed_out: bool
 
 
 class ProcessExited(Event):

@@ -2,17 +2,7 @@
 
 from msgspec import Struct
 
-
-class Shape(Struct, frozen=True, omit_defaults=True):
-    """What one direction of a cable does to packets."""
-
-    rate: int | None = None  # bits a second
-    buffer: int | None = None  # bytes that may wait for the rate
-    delay: float = 0.0
-    jitter: float = 0.0
-    loss: float = 0.0
-    reorder: float = 0.0
-    duplicate: float = 0.0
+from camrig.netns.shape import Shape
 
 
 class Node(Struct, frozen=True, kw_only=True):
@@ -46,6 +36,16 @@ class Process(Struct, frozen=True):
     after: list[str] = []
     ready: Ready = Ready()
     stop_timeout: float = 10.0
+    camera: str | None = None  # under `each`, the camera that it was started for
+
+    @property
+    def host(self) -> str:
+        return self.name.partition("/")[0]
+
+
+def group_of(process: str, camera: str | None) -> str:
+    """A process's name in the scenario, which under `each` many share."""
+    return process.removesuffix(f"-{camera}") if camera else process
 
 
 class Host(Node, frozen=True, kw_only=True):

@@ -34,12 +34,19 @@ def inside(namespace: int) -> Iterator[None]:
         yield
 
 
-def enter_new(sysctls: Mapping[str, object]) -> int:
-    """Moves this thread to a new namespace. A sysctl of a feature not built in is passed over."""
-    libc.unshare(libc.CLONE_NEWNET)
+def configure(sysctls: Mapping[str, object]) -> None:
+    """Sets this thread's namespace's sysctls, passing over those of features not built in.
+
+    Each lookup walks an entry for every namespace that has used the name, so avoid it for many.
+    """
     for name, value in sysctls.items():
         with suppress(FileNotFoundError):
             descriptor = os.open(f"/proc/sys/net/{name}", os.O_WRONLY)
             os.write(descriptor, str(value).encode())
             os.close(descriptor)
+
+
+def enter_new(sysctls: Mapping[str, object]) -> int:
+    libc.unshare(libc.CLONE_NEWNET)
+    configure(sysctls)
     return current()

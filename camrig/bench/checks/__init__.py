@@ -1,0 +1,9 @@
+"""Judgements of a run, from its directory alone."""
+
+from camrig.bench.checks.base import Check as Check
+from camrig.bench.checks.base import Miss as Miss
+from camrig.bench.checks.base import Result as Result
+from camrig.bench.checks.cameras_watched import CamerasWatched as CamerasWatched
+from camrig.bench.checks.command import Command as Command
+from camrig.bench.checks.log import Log as Log
+from camrig.bench.checks.running import Running as Running

@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from camrig.bench.checks.base import Check, Miss, Result
+from camrig.bench.outages import Outage, outages
+from camrig.bench.watching import Watching
+from camrig.emulator.model import Duration, Target, below
+from camrig.emulator.record import RunRecord
+from camrig.emulator.targets import Targets
+
+
+class _Duty(NamedTuple):
+    camera: str
+    start: float
+    occasion: str
+    met: float | None
+
+
+class CamerasWatched(Check):
+    """A client takes each camera's frames `within` that time of the start, of the end of every
+    fault that cut it off, and of the end of the run.
+
+    A client takes frames by reading them: bytes that wait in its socket do not count.
+    """
+
+    check: Literal["cameras-watched"] = "cameras-watched"
+    target: Target = ["*"]  # noqa: RUF012
+    within: Duration = 15
+    by: Target | None = None
+
+    def validate_targets(self, targets: Targets) -> None:
+        with below("target"):
+            targets.cameras(self.target)
+        with below("by"):
+            targets.hosts(self.by or [])
+
+    def recovering(self, run: RunRecord) -> bool:
+        return any(d.met is None and run.latest < d.start + self.within for d in self._duties(run))
+
+    def judge(self, run: RunRecord) -> Result:
+        total = len(run.targets.cameras(self.target))
+        misses, open_, slowest = {}, set(), 0.0
+        for camera, start, occasion, met in self._duties(run):
+            deadline = start + self.within
+            if met is not None and met <= deadline:
+                slowest = max(slowest, met - start)
+            elif met is None and run.end < deadline:
+                open_.add(camera)
+            elif camera not in misses:
+                outcome = "never was" if met is None else f"it took {met - start:.1f} s"
+                what = f"{camera} was not watched within {self.within:g} s of {occasion}: {outcome}"
+                misses[camera] = Miss(what, start, deadline)
+        if misses:
+            return Result.late(run, f"{total - len(misses)} of {total}", list(misses.values()))
+        if open_:
+            detail = f"the run ended while {len(open_)} of {total} still had time"
+            return Result.inconclusive(detail, sorted(open_))
+        return Result.passed(f"{total} of {total}; slowest {slowest:.1f} s")
+
+    def _duties(self, run: RunRecord) -> Iterator[_Duty]:
+        watching = Watching(run, run.targets.hosts(self.by) if self.by else None)
+        cut = outages(run, watching.clients)
+        for camera in run.targets.cameras(self.target):
+            its: list[Outage] = cut.get(camera, [])
+            starts = [(run.zero, "the start")]
+            starts += [(o.end, f"the end of `{o.label}` at {run.clock(o.end)}") for o in its]
+            starts.append((run.healed, "the end of the run"))
+            for start, occasion in starts:
+                met = watching.first(camera, start)
+                until = min(met or float("inf"), start + self.within)
+                # A fault that got in the way takes the duty over, from its own end.
+                if not any(other.start < until and other.end > start for other in its):
+                    yield _Duty(camera, start, occasion, met)

@@ -1,0 +1,62 @@
+import re
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from camrig.bench.checks.base import Check, Result
+from camrig.emulator.model import Target, below
+from camrig.emulator.record import RunRecord
+from camrig.emulator.targets import Targets
+from camrig.emulator.topology import Pattern
+
+
+class Log(Check):
+    """Each target's output `has` a line that matches a regular expression, or `lacks` one."""
+
+    check: Literal["log"] = "log"
+    target: Target
+    has: Pattern | None = None
+    lacks: Pattern | None = None
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not (self.has or self.lacks):
+            raise ValueError("a log check needs `has` or `lacks`")
+        return self
+
+    def validate_targets(self, targets: Targets) -> None:
+        with below("target"):
+            targets.processes(self.target)
+
+    def judge(self, run: RunRecord) -> Result:
+        names = run.targets.processes(self.target)
+        if absent := [name for name in names if not run.log(name).exists()]:
+            return Result.inconclusive(f"{len(absent)} of {len(names)} never started", absent)
+        found, problems = [], {}
+        for name in names:
+            if self.has and (line := next(_matches(run, name, self.has), None)):
+                found.append(line)
+            elif self.has:
+                problems[name] = f'{name} has no line that matches "{self.has}"'
+            if self.lacks and (line := next(_matches(run, name, self.lacks), None)):
+                problems[name] = line
+        wanted = " and ".join(
+            f'{verb} "{pattern}"'
+            for verb, pattern in (("have", self.has), ("lack", self.lacks))
+            if pattern
+        )
+        detail = f"{len(names) - len(problems)} of {len(names)} logs {wanted}"
+        return (
+            Result.failed(detail, problems.values())
+            if problems
+            else Result.passed(detail, found[:3])
+        )
+
+
+def _matches(run: RunRecord, process: str, pattern: str) -> Iterator[str]:
+    search = re.compile(pattern).search
+    with open(run.log(process), encoding="utf-8", errors="replace") as log:
+        for number, line in enumerate(log, 1):
+            if search(line):
+                yield f"{process}:{number}: {line.strip()[:200]}"

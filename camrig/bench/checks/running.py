@@ -1,0 +1,66 @@
+import signal
+from typing import Literal
+
+from camrig.bench.checks.base import Check, Result
+from camrig.emulator.events import ProcessExited, ProcessStarted
+from camrig.emulator.model import Duration, Target, below
+from camrig.emulator.record import RunRecord, tail
+from camrig.emulator.targets import Targets
+
+
+def how_it_ended(status: int) -> str:
+    if -status in signal.valid_signals() and -status < signal.SIGRTMIN:
+        return f"died of {signal.Signals(-status).name}"
+    return f"exited with status {status}"
+
+
+class Running(Check):
+    """The processes are alive at the end, and none died unless a fault killed it."""
+
+    check: Literal["running"] = "running"
+    target: Target = ["*/*"]  # noqa: RUF012
+    within: Duration = 3  # for a restart after the last fault
+
+    def validate_targets(self, targets: Targets) -> None:
+        with below("target"):
+            targets.processes(self.target)
+
+    def recovering(self, run: RunRecord) -> bool:
+        killed = any(last and last.cause == "fault" for last in self._down(run).values())
+        return killed and run.latest < run.healed + self.within
+
+    def judge(self, run: RunRecord) -> Result:
+        names = set(run.targets.processes(self.target))
+        exits = [e for e in run.events(ProcessExited) if e.process in names and e.at <= run.end]
+        names -= {exit.process for exit in exits if exit.cause == "done"}
+        if not names:
+            return Result.inconclusive("every target was meant to exit")
+        problems: dict[str, str] = {}
+        for exit in exits:
+            if exit.cause == "itself" and exit.at >= run.began and exit.process not in problems:
+                said = "".join(f"; its log ends: {line}" for line in tail(run.log(exit.process), 1))
+                problems[exit.process] = (
+                    f"{how_it_ended(exit.status)} at {run.clock(exit.at)}{said}"
+                )
+        for name, last in self._down(run).items():
+            problems.setdefault(
+                name, f"was down from {run.clock(last.at)} to the end" if last else "never started"
+            )
+        if problems:
+            evidence = (f"{name} {problem}" for name, problem in problems.items())
+            return Result.failed(f"{len(problems)} of {len(names)} did not keep running", evidence)
+        kills = sum(exit.cause == "fault" for exit in exits)
+        return Result.passed(
+            f"{len(names)} of {len(names)} alive at the end; {kills} killed by faults"
+        )
+
+    def _down(self, run: RunRecord) -> dict[str, ProcessExited | None]:
+        """The targets that should be alive at the end and are not, each with its last exit."""
+        started = {e.process: e.at for e in run.events(ProcessStarted) if e.at <= run.end}
+        exits = {e.process: e for e in run.events(ProcessExited) if e.at <= run.end}
+        down: dict[str, ProcessExited | None] = {}
+        for name in run.targets.processes(self.target):
+            last = exits.get(name)
+            if name not in started or (last and last.at >= started[name] and last.cause != "done"):
+                down[name] = last
+        return down

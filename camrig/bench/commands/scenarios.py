@@ -1,0 +1,65 @@
+"""Commands for writing scenarios."""
+
+from pathlib import Path
+
+import click
+
+from camrig.emulator.terminal import counted, json_option, print_table
+from camrig.errors import UsageError
+
+_STARTER = Path(__file__).parent.with_name("starter")
+
+
+@click.command()
+@click.argument("directory", type=click.Path(file_okay=False, path_type=Path), default=".")
+def init(directory: Path) -> None:
+    """Write a small scenario, a recorder and a test to start from."""
+    files = {directory / path.name: path for path in sorted(_STARTER.iterdir()) if path.is_file()}
+    if taken := [str(path) for path in files if path.exists()]:
+        raise UsageError(f"{', '.join(taken)} would be overwritten: name another directory")
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        for path, source in files.items():
+            path.write_bytes(source.read_bytes())
+            click.echo(f"wrote {path}")
+    except OSError as error:
+        raise UsageError(f"cannot write into {directory}: {error.strerror}") from None
+    click.echo(f"next: camrig run {directory / 'scenario.yaml'}")
+
+
+@click.command()
+@click.argument("scenario")
+def validate(scenario: str) -> None:
+    """Check a scenario in full, and start nothing."""
+    from camrig.bench.scenario_file import load
+    from camrig.emulator.layout import lay_out
+
+    loaded = load(scenario)
+    plan = lay_out(loaded)
+    parts = {
+        "zone": plan.zones,
+        "camera": plan.cameras,
+        "host": plan.hosts,
+        "process": plan.processes,
+        "fault": loaded.faults,
+        "check": loaded.checks,
+    }
+    counts = ", ".join(counted(len(items), noun) for noun, items in parts.items())  # type: ignore[arg-type]
+    click.echo(f"{loaded.name} is valid: {counts}")
+
+
+@click.command("list")
+@click.argument("what", type=click.Choice(["faults", "checks", "scenarios"]))
+@json_option
+def list_(what: str, as_json: bool) -> None:
+    """List the faults, checks or bundled scenarios."""
+    from camrig.bench.checks import Check
+    from camrig.bench.faults import Fault
+    from camrig.bench.scenario_file import bundled
+
+    if what == "scenarios":  # each file's first line is a comment that describes it
+        found = {n: path.read_text().split("\n")[0].lstrip("# ") for n, path in bundled().items()}
+    else:
+        family = (Fault if what == "faults" else Check).family
+        found = {name: family[name].summary() for name in sorted(family)}
+    print_table([{"name": name, "summary": summary} for name, summary in found.items()], as_json)

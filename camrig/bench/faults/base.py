@@ -1,0 +1,80 @@
+"""What every fault has. A fault runs in the caller, and only describes its effects."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import Field
+
+from camrig.bench.kinds import Kind
+from camrig.emulator.effects import AnyEffect
+from camrig.emulator.model import Duration, Share, Target
+from camrig.emulator.protocol import Inject
+from camrig.emulator.targets import Targets
+
+T = TypeVar("T")
+
+
+class Fault(Kind):
+    key: ClassVar[str] = "fault"
+    family: ClassVar[dict[str, Any]] = {}
+
+    fault: str
+    target: Target
+    at: Duration = 0
+    for_: Annotated[Duration, Field(gt=0)] | None = None
+
+    def __init__(self, /, *target: Any, **options: Any) -> None:
+        """`Stall("gate-1", "gate-2", for_="5s")`."""
+        if target:
+            options["target"] = target[0] if len(target) == 1 else list(target)
+        super().__init__(**options)
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # files need not call it
+
+    def effects(self, targets: Targets, random: Random) -> Sequence[AnyEffect]:
+        raise NotImplementedError
+
+    @property
+    def label(self) -> str:
+        sides = (side if isinstance(side, str) else ",".join(side) for side in self.target)
+        return " ".join([self.fault, *sides])
+
+    def request(self, targets: Targets, random: Random) -> Inject:
+        return Inject(self.fault, self.label, list(self.effects(targets, random)), self.for_)
+
+
+class SharedFault(Fault):
+    """A fault that can pick a share of its targets at random, rounded up."""
+
+    share: Annotated[Share, Field(gt=0)] = 1
+
+    def choose(self, candidates: list[T], random: Random) -> list[T]:
+        count = math.ceil(round(len(candidates) * self.share, 9))
+        return [candidates[n] for n in sorted(random.sample(range(len(candidates)), count))]
+
+
+class CameraFault(SharedFault):
+    def on(self, camera: str) -> Sequence[AnyEffect]:
+        raise NotImplementedError
+
+    def effects(self, targets: Targets, random: Random) -> Sequence[AnyEffect]:
+        cameras = self.choose(targets.cameras(self.target), random)
+        return [effect for camera in cameras for effect in self.on(camera)]
+
+
+class ProcessFault(SharedFault):
+    """With a title, the share is of each process's matching descendants."""
+
+    def on(self, random: Random, **victim: Any) -> AnyEffect:
+        raise NotImplementedError
+
+    def effects(self, targets: Targets, random: Random) -> Sequence[AnyEffect]:
+        found = targets.titled(self.target)
+        whole = self.choose([process for process, title in found if title is None], random)
+        return [self.on(random, process=process) for process in whole] + [
+            self.on(random, process=process, title=title, share=self.share)
+            for process, title in found
+            if title is not None
+        ]

@@ -1,0 +1,19 @@
+from typing import Literal
+
+from camrig.bench.faults.base import CameraFault
+from camrig.emulator.effects import AnyEffect, Isolate, ShutDown
+from camrig.emulator.model import Duration
+
+
+class Reboot(CameraFault):
+    """Packets vanish, then connections are refused, then service returns with no old sessions.
+
+    The refusals fill the last `boot` of the fault, or its second half if that is shorter.
+    """
+
+    fault: Literal["reboot"] = "reboot"
+    boot: Duration = 1
+
+    def on(self, camera: str) -> list[AnyEffect]:
+        boot = min(self.boot, self.for_ / 2) if self.for_ else self.boot
+        return [Isolate(camera, lead=boot), ShutDown(camera)]

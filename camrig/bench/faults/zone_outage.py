@@ -1,0 +1,15 @@
+from random import Random
+from typing import Literal
+
+from camrig.bench.faults.base import Fault
+from camrig.emulator.effects import AnyEffect, Isolate
+from camrig.emulator.targets import Targets
+
+
+class ZoneOutage(Fault):
+    """The zone's network goes dark: its nodes reach nobody, not even each other, but keep running."""
+
+    fault: Literal["zone-outage"] = "zone-outage"
+
+    def effects(self, targets: Targets, random: Random) -> list[AnyEffect]:
+        return [Isolate(node) for node in targets.nodes(targets.zones(self.target))]

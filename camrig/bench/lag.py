@@ -1,0 +1,28 @@
+"""Whether the emulator fell so far behind that a program cannot be blamed for being late."""
+
+from collections import Counter
+
+from camrig.emulator.events import Lag
+from camrig.emulator.record import RunRecord
+
+_NOTICEABLE = 0.1  # seconds; ordinary scheduling stays far below it
+_TOLERATED = 0.1  # the share of a period that may be lost to such delays
+_TOLERATED_DROPS = 0.001
+_WHAT = {"farm": "frames", "wire": "packets"}
+
+
+def excuse(run: RunRecord, start: float, end: float) -> str | None:
+    """How the emulator fell behind in that period, if it did."""
+    reports = [lag for lag in run.events(Lag) if lag.at > start and lag.since < end]
+    lost: Counter[str] = Counter()
+    for lag in reports:
+        if lag.worst > _NOTICEABLE:
+            lost[lag.source] += round(1000 * min(lag.worst, lag.at - start, end - lag.since))
+    for source, milliseconds in lost.items():
+        if milliseconds > 1000 * _TOLERATED * (end - start):
+            worst = max(lag.worst for lag in reports if lag.source == source)
+            return f"the emulator fell behind: {_WHAT[source]} were up to {worst:.1f} s late"
+    dropped = sum(lag.dropped for lag in reports)
+    if dropped > _TOLERATED_DROPS * sum(lag.count for lag in reports if lag.source != "farm"):
+        return f"the emulator fell behind: it dropped {dropped} packets that nobody asked it to"
+    return None

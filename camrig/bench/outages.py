@@ -1,0 +1,56 @@
+"""Which faults came between each camera and its clients, and when."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from camrig.emulator.effects import Drop, HoldFrames, Isolate, ProcessEffect, ShutDown
+from camrig.emulator.events import FaultBegan, FaultEnded, FaultProved
+from camrig.emulator.record import RunRecord
+
+
+class Outage(NamedTuple):
+    start: float
+    end: float
+    label: str
+
+
+def periods(run: RunRecord) -> Iterator[tuple[FaultBegan, float]]:
+    """Each fault with its end. One that was never healed lasts as long as the record."""
+    ends = {event.id: event.at for event in run.events(FaultEnded)}
+    for fault in run.events(FaultBegan):
+        if (end := ends.get(fault.id, run.latest)) >= run.began:
+            yield fault, end
+
+
+def outages(
+    run: RunRecord, clients: Callable[[str], list[str]], processes: bool = True
+) -> dict[str, list[Outage]]:
+    """By camera. Unless `processes` is false, hitting a client's process is an outage too."""
+    targets = run.targets
+    cameras = [name for name, node in targets.entries.items() if node.kind == "camera"]
+    watched: dict[str, set[str]] = defaultdict(set)
+    for camera in cameras:
+        for client in clients(camera):
+            watched[client].add(camera)
+    networked = {(e.id, n) for e in run.events(FaultProved) if e.networked for n in e.effects}
+    found: dict[str, list[Outage]] = defaultdict(list)
+    for fault, end in periods(run):
+        cut: set[str] = set()
+        for place, effect in enumerate(fault.effects):
+            if isinstance(effect, HoldFrames | ShutDown):
+                cut.add(effect.camera)
+            elif isinstance(effect, Isolate):
+                cut |= {effect.node} | watched[effect.node]
+            elif isinstance(effect, Drop):  # TCP needs both directions
+                ends = effect.sources, effect.destinations
+                for near, far in (ends, ends[::-1]):
+                    cut |= set().union(*(watched[node] for node in near)).intersection(far)
+            elif processes and isinstance(effect, ProcessEffect):
+                if own := targets.camera_of.get(effect.process):
+                    cut.add(own)
+                elif (fault.id, place) in networked:
+                    cut |= watched[effect.process.partition("/")[0]]
+        for camera in cut.intersection(cameras):
+            found[camera].append(Outage(fault.at, end, fault.label))
+    return found

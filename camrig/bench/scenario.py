@@ -1,0 +1,74 @@
+"""A topology, the faults that befall it and the checks that judge it."""
+
+from pathlib import Path
+from random import Random
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+
+from camrig.bench import plugins
+from camrig.bench.checks import Check
+from camrig.bench.faults import Fault
+from camrig.bench.kinds import Kind
+from camrig.emulator.layout import lay_out
+from camrig.emulator.model import Duration, FilePath, Mistake, OneOrMore, below
+from camrig.emulator.protocol import Inject
+from camrig.emulator.targets import Targets
+from camrig.emulator.topology import Label, Topology
+from camrig.units import format_duration
+
+FORMAT = 1
+
+
+def _one_of(family: type[Kind]) -> BeforeValidator:
+    return BeforeValidator(lambda data, info: family.pick(data, info.context))
+
+
+_NoneIfBlank = BeforeValidator(lambda value: value or [])
+
+
+class Scenario(Topology):
+    format: int = FORMAT
+    name: Label = "rig"
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    duration: Duration = 30
+    directory: FilePath = Field(default_factory=Path.cwd)  # what CAMRIG_SCENARIO_DIR names
+    plugins: Annotated[list[str], OneOrMore] = []
+    faults: Annotated[list[Annotated[SerializeAsAny[Fault], _one_of(Fault)]], _NoneIfBlank] = []
+    checks: Annotated[list[Annotated[SerializeAsAny[Check], _one_of(Check)]], _NoneIfBlank] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _load_plugins(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if str(data.get("format", FORMAT)) != str(FORMAT):
+            raise Mistake(f"this camrig reads scenarios of format {FORMAT}: upgrade it", "format")
+        given = data.get("plugins") or []
+        directory, loaded = (info.context or {}).get("directory", Path()), []
+        for place, plugin in enumerate(given if isinstance(given, list | tuple) else [given]):
+            with below("plugins", place):
+                loaded.append(plugins.load(str(plugin), directory))
+        # Keys that start with `x-` are the user's, to hold anchors.
+        return {k: v for k, v in data.items() if not k.startswith("x-")} | {"plugins": loaded}
+
+    @model_validator(mode="after")
+    def _aimed(self) -> Self:
+        targets = Targets.of(lay_out(self))
+        self.schedule(targets)
+        for place, check in enumerate(self.checks):
+            with below("checks", place):
+                check.validate_targets(targets)
+        return self
+
+    def schedule(self, targets: Targets) -> list[tuple[float, Inject]]:
+        """The faults by time, with every random choice made. The seed alone decides them."""
+        due = []
+        for place, fault in enumerate(self.faults):
+            if fault.at >= self.duration:
+                at, end = format_duration(fault.at), format_duration(self.duration)
+                message = f"this fault is due at {at} but the run ends at {end}: raise `duration`"
+                raise Mistake(message, "faults", place, "at")
+            with below("faults", place, "target"):
+                due.append((fault.at, fault.request(targets, Random(f"{self.seed}/{place}"))))
+        return sorted(due, key=lambda entry: entry[0])

@@ -1,0 +1,105 @@
+"""Reading and writing scenario files, with mistakes reported by file and line."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+
+from camrig.bench.document import Document
+from camrig.bench.scenario import FORMAT, Scenario
+from camrig.emulator.model import Location
+from camrig.errors import UsageError, suggest
+from camrig.firmware_stubs import footage
+
+SAVED = "scenario.yaml"
+_SUITES = Path(__file__).with_name("suites")
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SUITES.rglob("*.yaml"))}
+
+
+def find(scenario: str | Path, directory: Path = Path()) -> Path:
+    """A file, or else a bundled scenario of that name."""
+    path = directory / scenario
+    if path.exists() and not path.is_dir():
+        return path
+    if str(scenario) in bundled():
+        return bundled()[str(scenario)]
+    nearby = [
+        str(Path(scenario).with_name(p.name)) for p in path.parent.glob("*.y*ml") if path.name
+    ]
+    raise UsageError(f'no scenario "{scenario}"; {suggest(str(scenario), [*nearby, *bundled()])}')
+
+
+def describe(problem: ErrorDetails) -> tuple[Location, str]:
+    """Where one of pydantic's complaints belongs, and its wording for people."""
+    location = tuple(part for part in problem["loc"] if part != "[key]")
+    if cause := problem.get("ctx", {}).get("error"):
+        return location + getattr(cause, "location", ()), str(cause)
+    key = next((part for part in reversed(location) if isinstance(part, str)), "this")
+    if problem["type"] == "missing":
+        whole = isinstance(location[-1], str)
+        return location, f"`{key}` is missing" if whole else f"`{key}` needs more values"
+    message = problem["msg"].split(" after validation")[0]
+    message = re.sub(r"valid dictionary.*", "mapping, like {key: value}", message)
+    message = re.sub(r"valid tuple", "list, like [a, b]", message)
+    message = re.sub(r"^(Input|Value|String|List|Tuple|Dictionary) ", "", message)
+    given = problem["input"]
+    shown = f', not "{given}"' if isinstance(given, str | int | float) else ""
+    return location, f"`{key}` {message.split(', unable')[0]}{shown}"
+
+
+def _parse(document: Document, overrides: dict[str, Any]) -> Scenario:
+    directory = document.path.resolve().parent
+    name = re.sub(r"\W+", "-", document.path.stem).strip("-")[:50] or "rig"
+    data = {"name": name, "directory": directory} | document.data | overrides
+    try:
+        return Scenario.model_validate(data, context={"directory": directory})
+    except ValidationError as error:
+        problems = sorted(map(describe, error.errors()), key=lambda p: document.line(p[0]))
+        lines = dict.fromkeys(str(document.error(*problem)) for problem in problems)
+        raise UsageError("\n".join(list(lines)[:20])) from None
+
+
+def load(scenario: str | Path, **overrides: Any) -> Scenario:
+    """Validates a scenario in full, its footage included. Overrides of None are passed over."""
+    document = Document(find(scenario))
+    result = _parse(document, {key: value for key, value in overrides.items() if value is not None})
+    probed = set()
+    for zone_name, zone in result.zones.items():
+        for name, group in zone.cameras.items():
+            if group.footage and group.footage not in probed:
+                probed.add(group.footage)
+                if problem := _unusable(group.footage):
+                    raise document.error(("zones", zone_name, "cameras", name, "footage"), problem)
+    return result
+
+
+def _unusable(path: Path) -> str | None:
+    if not path.exists():
+        nearby = sorted(other.name for other in path.parent.glob("*") if other.is_file())
+        hint = suggest(path.name, nearby) if nearby else "a relative path starts at the scenario"
+        return f"no footage at {path}; {hint}"
+    try:
+        footage.probe(path)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def load_saved(run: Path) -> Scenario:
+    """The scenario of a run, whose footage may be long gone."""
+    return _parse(Document(run / SAVED), {})
+
+
+def save(scenario: Scenario, run: Path) -> None:
+    """Writes every value, so that a later change of default cannot alter what the run meant."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]  # order gives addresses
+    data = scenario.model_dump(mode="json", exclude_none=True)
+    first = {key: data[key] for key in ("name", "seed", "duration")}
+    yaml.dump({"format": FORMAT} | first | data, run / SAVED)

@@ -1,0 +1,1 @@
+"""The bundled scenarios, with the workloads and checks particular to the reference system."""

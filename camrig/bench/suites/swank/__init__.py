@@ -1,0 +1,1 @@
+"""Swank on the bench."""

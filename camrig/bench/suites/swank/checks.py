@@ -1,0 +1,128 @@
+"""Did Swank show spotters the intruders, and nothing else?"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from camrig.bench.checks import Check, Miss, Result
+from camrig.bench.outages import outages, periods
+from camrig.bench.suites.swank.reports import Polled, Served
+from camrig.emulator.effects import ShowIntruder
+from camrig.emulator.events import FaultProved
+from camrig.emulator.model import Duration, Target, below
+from camrig.emulator.record import RunRecord
+from camrig.emulator.targets import Targets
+
+# The figure leaves at the next key frame, and Swank stamps a picture when it has read it.
+_LINGER = 4.0
+# Its going is a change too: Swank compares each picture with the two that it judged before.
+_AFTERMATH = 15.0
+
+
+class Visit(NamedTuple):
+    camera: str
+    start: float
+    end: float
+
+
+class Showing(NamedTuple):
+    at: float
+    taken: float
+    opens: bool
+
+
+def _visits(run: RunRecord) -> Iterator[Visit]:
+    shown = {(e.id, place): e.at for e in run.events(FaultProved) for place in e.effects}
+    for fault, end in periods(run):
+        for place, effect in enumerate(fault.effects):
+            if isinstance(effect, ShowIntruder) and (fault.id, place) in shown:
+                yield Visit(effect.camera, shown[fault.id, place], end)
+
+
+def _showings(run: RunRecord) -> dict[str, list[Showing]]:
+    epoch = run.rig.wall - run.rig.at
+    found = defaultdict(list)
+    for at, served in run.reports(Served):
+        found[served.camera].append(Showing(at, served.taken - epoch, served.opens))
+    return found
+
+
+class IntrudersServed(Check):
+    """A spotter is shown every intruder on a reachable camera, `within` that time of its coming."""
+
+    check: Literal["intruders-served"] = "intruders-served"
+    by: Target  # the hosts that read the cameras
+    within: Duration = 30
+
+    def validate_targets(self, targets: Targets) -> None:
+        with below("by"):
+            targets.hosts(self.by)
+
+    def recovering(self, run: RunRecord) -> bool:
+        waits = self._waits(run).items()
+        return any(wait is None and run.latest < visit.start + self.within for visit, wait in waits)
+
+    def judge(self, run: RunRecord) -> Result:
+        waits = self._waits(run)
+        if not waits:
+            return Result.inconclusive("no intruder crossed a reachable camera")
+        served = [wait for wait in waits.values() if wait is not None and wait <= self.within]
+        detail = f"{len(served)} of {len(waits)}"
+        if unreachable := len(set(_visits(run))) - len(waits):
+            detail += f" ({unreachable} more on cameras that were cut off)"
+        misses = [
+            Miss(
+                f"the intruder on {camera} at {run.clock(start)} was "
+                + ("never served" if wait is None else f"served after {wait:.1f} s"),
+                start,
+                start + self.within,
+            )
+            for (camera, start, _), wait in waits.items()
+            if (run.end - start if wait is None else wait) > self.within
+        ]
+        if misses:
+            return Result.late(run, detail, misses)
+        if len(served) < len(waits):
+            return Result.inconclusive(f"{detail}; the run ended while the rest still had time")
+        return Result.passed(f"{detail}; slowest {max(served):.1f} s")
+
+    def _waits(self, run: RunRecord) -> dict[Visit, float | None]:
+        """A crash of Swank's own is no excuse, so only the network and the camera cut one off."""
+        hosts = run.targets.hosts(self.by)
+        cut, showings = outages(run, lambda _: hosts, processes=False), _showings(run)
+        waits = {}
+        for visit in _visits(run):
+            if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera]):
+                times = [
+                    each.at - visit.start
+                    for each in showings[visit.camera]
+                    if each.opens and visit.start <= each.taken <= visit.end + _LINGER
+                ]
+                waits[visit] = min(times, default=None)
+        return waits
+
+
+class QuietCamerasUnreported(Check):
+    """No spotter is shown a camera that had no intruder, or a picture that does not open."""
+
+    check: Literal["quiet-cameras-unreported"] = "quiet-cameras-unreported"
+
+    def judge(self, run: RunRecord) -> Result:
+        visits = defaultdict(list)
+        for visit in _visits(run):
+            visits[visit.camera].append(visit)
+        wrong = {}
+        for camera, showings in _showings(run).items():
+            for each in showings:
+                if not each.opens:
+                    wrong[camera] = f"{camera}'s picture at {run.clock(each.at)} does not open"
+                elif not any(v.start <= each.taken <= v.end + _AFTERMATH for v in visits[camera]):
+                    wrong[camera] = f"{camera} was served at {run.clock(each.at)} with no intruder"
+        if wrong:
+            return Result.failed(f"{len(wrong)} cameras were wrongly reported", wrong.values())
+        if not run.reports(Polled):
+            return Result.inconclusive("no spotter ever reached Swank")
+        quiet = [camera for camera in run.targets.cameras(["*"]) if not visits[camera]]
+        if not quiet:
+            return Result.inconclusive("no camera was quiet")
+        return Result.passed(f"none of {len(quiet)} quiet cameras was served")

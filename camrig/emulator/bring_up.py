@@ -1,0 +1,73 @@
+"""From a topology to a live rig whose cameras answer."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+import camrig
+from camrig.emulator import inventory, layout
+from camrig.emulator.client import Client, claim
+from camrig.emulator.launch import Init
+from camrig.emulator.plan import Plan
+from camrig.emulator.protocol import Boot
+from camrig.emulator.topology import Topology
+from camrig.errors import RigError, UsageError
+from camrig.firmware_stubs import footage
+
+
+def _filmed(topology: Topology, progress: Callable[[int, int], None] | None) -> Plan:
+    plan = layout.lay_out(topology)
+    try:
+        clips = footage.prepare(layout.footage(topology), progress)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    except OSError as error:
+        raise RigError(
+            f"cannot cache footage: {error}. Set XDG_CACHE_HOME to a place for it."
+        ) from None
+    cameras = [replace(camera, clip=str(clips[camera.number])) for camera in plan.cameras]
+    return replace(plan, cameras=cameras)
+
+
+def _visible(*directories: Path) -> list[str]:
+    """Those, and whatever this Python and the programs on the PATH need."""
+    python = [sys.prefix, sys.base_prefix, *sys.path, Path(camrig.__file__).parent]
+    paths = [*directories, *python, *os.get_exec_path()]
+    return sorted({os.path.realpath(path) for path in paths if os.path.isdir(path)})
+
+
+def bring_up(
+    topology: Topology,
+    *,
+    name: str,
+    exact_name: bool,
+    seed: int,
+    source: Path,
+    make_directory: Callable[[], Path],
+    progress: Callable[[int, int], None] | None = None,
+) -> tuple[Init, Client, Plan]:
+    """`source` is the scenario's directory. The run's is made once nothing can refuse the input."""
+    plan = _filmed(topology, progress)
+    control, listener = claim(name, exact_name)
+    with listener:
+        directory = make_directory()
+        (directory / "logs").mkdir()
+        (directory / "hosts").mkdir()
+        (directory / "cameras.csv").write_text(inventory.as_csv(plan.cameras))
+        init = Init(listener, directory / "logs" / "rig.log")
+    env = {
+        "PATH": sysconfig.get_path("scripts"),
+        "CAMRIG_SCENARIO_DIR": str(source),
+        "CAMRIG_CAMERAS": str(directory / "cameras.csv"),
+    }
+    visible = _visible(source, directory, Path.cwd())
+    try:
+        init.boot(Boot(plan, seed, str(directory), visible, str(control), env))
+    except BaseException:
+        init.close()
+        raise
+    return init, Client(control), plan

@@ -1,0 +1,73 @@
+"""The caller's side of starting a rig's init."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from camrig.emulator import requirements
+from camrig.emulator.channel import Channel
+from camrig.emulator.client import answer
+from camrig.emulator.protocol import Boot, Detach
+from camrig.errors import RigError
+
+
+def _map_ids(pid: int) -> None:
+    """Everybody keeps their own id. Root brings all ids, so that programs can drop privileges."""
+    process = Path(f"/proc/{pid}")
+    if os.geteuid() == 0:
+        for name in ("uid_map", "gid_map"):
+            ours = [line.split() for line in Path("/proc/self", name).read_text().splitlines()]
+            (process / name).write_text("".join(f"{n} {n} {count}\n" for n, _, count in ours))
+    else:
+        (process / "setgroups").write_text("deny")
+        (process / "uid_map").write_text(f"{os.geteuid()} {os.geteuid()} 1")
+        (process / "gid_map").write_text(f"{os.getegid()} {os.getegid()} 1")
+
+
+class Init:
+    """A rig's init. It ends when this object's socket closes, unless it has been detached."""
+
+    def __init__(self, listener: socket.socket, log: Path) -> None:
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        descriptors = [theirs.fileno(), listener.fileno()]
+        with theirs, listener, open(log, "ab") as output:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "camrig.emulator.init", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd="/",
+                pass_fds=descriptors,
+                start_new_session=True,  # Ctrl-C is for the caller, which wants a verdict first
+            )
+
+    def boot(self, boot: Boot) -> None:
+        """Returns when the network is built and every camera answers."""
+        answer(self._channel)
+        try:
+            _map_ids(self._process.pid)
+        except OSError as error:
+            raise RigError(requirements.explain(error)) from None
+        with suppress(ConnectionError):  # its reason is in the answer
+            self._channel.send(None)
+            self._channel.send(boot)
+        answer(self._channel)
+
+    def detach(self) -> None:
+        self._channel.send(Detach())
+        answer(self._channel)
+        self._channel.socket.close()
+        self._process.returncode = 0  # or Popen would warn that it was left running
+
+    def close(self) -> None:
+        """Ends the rig at once if it is still up, and returns when all its processes have gone."""
+        self._channel.socket.close()
+        try:
+            self._process.wait(5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()

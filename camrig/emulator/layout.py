@@ -1,0 +1,181 @@
+"""Makes every choice that a topology leaves open. Addresses follow from the file alone."""
+
+import math
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from ipaddress import IPv4Address, IPv4Network
+from itertools import combinations
+from typing import Any
+
+from msgspec.structs import replace
+
+from camrig.emulator import inventory, plan, topology
+from camrig.emulator.model import Location, Mistake, below
+from camrig.emulator.targets import Targets
+from camrig.errors import suggest
+from camrig.firmware_stubs.video import Footage
+from camrig.netns.shape import Shape
+
+_GIGABIT, _CAMERA_PORT = 10**9, 10**8
+_EARTH_RADIUS = 6371.0  # km
+_FIBRE_SPEED = 200_000 / 1.5  # km a second: light in glass, on a route half as long again
+
+
+def _mac(address: IPv4Address) -> str:
+    return (b"\x02\x00" + address.packed).hex(":")
+
+
+def _subnets(zones: dict[str, topology.Zone]) -> dict[str, IPv4Network]:
+    chosen = {name: zone.subnet for name, zone in zones.items() if zone.subnet}
+    for (first, ours), (second, theirs) in combinations(chosen.items(), 2):
+        if ours.overlaps(theirs):
+            raise Mistake(f"{theirs} overlaps {ours} of {first}", "zones", second, "subnet")
+    spare = [IPv4Network(f"10.{n}.0.0/16") for n in range(1, 256)]
+    spare += [IPv4Network(f"172.{n}.0.0/16") for n in range(16, 32)]
+    free = (net for net in spare if not any(net.overlaps(taken) for taken in chosen.values()))
+    subnets = {}
+    for name in zones:
+        if (subnet := chosen.get(name) or next(free, None)) is None:
+            raise Mistake("no subnet is left for this zone: give it one", "zones", name)
+        subnets[name] = subnet
+    return subnets
+
+
+def _delay(first: topology.Zone, second: topology.Zone) -> float:
+    if not (first.at and second.at):
+        return 0.0
+    lat1, lon1, lat2, lon2 = map(math.radians, (*first.at, *second.at))
+    cosine = math.sin(lat1) * math.sin(lat2) + math.cos(lat1) * math.cos(lat2) * math.cos(
+        lon1 - lon2
+    )
+    return round(_EARTH_RADIUS * math.acos(max(-1, min(cosine, 1))) / _FIBRE_SPEED, 4)
+
+
+def _links(world: topology.Topology) -> Iterator[plan.Link]:
+    listed: dict[frozenset[str], topology.Link] = {}
+    for place, link in enumerate(world.links):
+        with below("links", place, "between"):
+            for name in link.between:
+                if name not in world.zones:
+                    raise ValueError(f'no zone "{name}"; {suggest(name, world.zones)}')
+            if len(pair := frozenset(link.between)) < 2:
+                raise ValueError("a link needs two different zones")
+            if listed.setdefault(pair, link) is not link:
+                raise ValueError(f"{' and '.join(link.between)} already have a link: keep one")
+    for first, second in combinations(world.zones, 2):
+        link = listed.get(frozenset((first, second))) or topology.Link(between=(first, second))
+        delay = (
+            _delay(world.zones[first], world.zones[second]) if link.delay is None else link.delay
+        )
+        shape = Shape(link.rate or _GIGABIT, link.buffer, delay, link.jitter, link.loss)
+        yield plan.Link((first, second), shape)
+
+
+def _processes(world: topology.Topology, nodes: plan.Plan) -> list[plan.Process]:
+    cameras, targets = {camera.name: camera for camera in nodes.cameras}, Targets.of(nodes)
+    found: dict[str, tuple[plan.Process, Location]] = {}
+    for zone_name, zone in world.zones.items():
+        for host_name, host in zone.hosts.items():
+            for name, run in host.run.items():
+                where = ("zones", zone_name, "hosts", host_name, "run", name)
+                patience = world.stop_timeout if run.stop_timeout is None else run.stop_timeout
+                after = [
+                    each if "/" in each or each not in host.run else f"{host_name}/{each}"
+                    for each in run.after
+                ]
+                one = plan.Process(
+                    f"{host_name}/{name}",
+                    run.command,
+                    run.env,
+                    run.restart == "always",
+                    after,
+                    plan.Ready(**dict(run.ready)),
+                    patience,
+                )
+                with below(*where, "each"):
+                    copies = [_copy(one, cameras[c]) for c in targets.cameras(run.each or [])]
+                for process in copies or [one]:
+                    if process.name in found:
+                        raise Mistake(f'there is already a process "{process.name}"', *where)
+                    found[process.name] = process, where
+    return _ordered(found, Targets.of(replace(nodes, processes=[p for p, _ in found.values()])))
+
+
+def _copy(process: plan.Process, camera: plan.Camera) -> plan.Process:
+    env = inventory.variables(camera) | process.env
+    return replace(process, name=f"{process.name}-{camera.name}", env=env, camera=camera.name)
+
+
+def _ordered(
+    found: dict[str, tuple[plan.Process, Location]], targets: Targets
+) -> list[plan.Process]:
+    after = {}
+    for name, (process, where) in found.items():
+        with below(*where, "after"):
+            after[name] = targets.processes(process.after)
+    try:
+        TopologicalSorter(after).prepare()
+    except CycleError as error:
+        circle = error.args[1]
+        message = f"these wait for each other: {', '.join(circle)}; drop one `after`"
+        raise Mistake(message, *found[circle[0]][1], "after") from None
+    return [replace(process, after=after[name]) for name, (process, _) in found.items()]
+
+
+def footage(world: topology.Topology) -> list[Footage]:
+    """What each camera films, in the order of their numbers."""
+    return [
+        film
+        for zone in world.zones.values()
+        for group in zone.cameras.values()
+        for film in [Footage(group.video.settings(), group.footage and str(group.footage))]
+        * group.count
+    ]
+
+
+def _node(name: str, zone: str, address: IPv4Address, nic: Shape) -> dict[str, Any]:
+    return {"name": name, "zone": zone, "address": str(address), "mac": _mac(address), "nic": nic}
+
+
+def _populate(result: plan.Plan, name: str, zone: topology.Zone, subnet: IPv4Network) -> None:
+    wanted = sum(group.count for group in zone.cameras.values())
+    if len(result.cameras) + wanted > topology.MOST_CAMERAS:
+        raise Mistake(f"a rig takes {topology.MOST_CAMERAS} cameras at most", "cameras")
+    if (needed := len(zone.hosts) + wanted + 3) > subnet.num_addresses:
+        raise Mistake(f"{subnet} is too small: use a /{32 - (needed - 1).bit_length()}", "subnet")
+    addresses = iter(subnet.hosts())
+    gateway = next(addresses)
+    result.zones.append(plan.Zone(name, str(subnet), str(gateway), _mac(gateway)))
+    for host_name, host in zone.hosts.items():
+        nic = Shape(host.nic.rate or _GIGABIT, host.nic.buffer)
+        fields = _node(host_name, name, next(addresses), nic)
+        result.hosts.append(plan.Host(**fields, mounts=host.mounts))
+    for group_name, group in zone.cameras.items():
+        nic = Shape(group.nic.rate or _CAMERA_PORT, group.nic.buffer)
+        for camera in group.names(group_name):
+            fields = _node(camera, name, next(addresses), nic)
+            result.cameras.append(plan.Camera(**fields, number=len(result.cameras), clip=""))
+
+
+def _check_names(world: topology.Topology) -> None:
+    """Letter case does not tell names apart, since it does not when they resolve."""
+    taken = {name.lower(): "a zone" for name in world.zones}
+    for zone_name, zone in world.zones.items():
+        entries = [("hosts", name, [name]) for name in zone.hosts]
+        entries += [("cameras", name, group.names(name)) for name, group in zone.cameras.items()]
+        for section, key, names in entries:
+            for name in names:
+                if owner := taken.get(name.lower()):
+                    message = f'"{name}" is already the name of {owner}; try "{zone_name}-{key}"'
+                    raise Mistake(message, "zones", zone_name, section, key)
+                taken[name.lower()] = f"a {section[:-1]} in {zone_name}"
+
+
+def lay_out(world: topology.Topology) -> plan.Plan:
+    """Raises a Mistake if the parts do not fit together. The cameras have no clips yet."""
+    result = plan.Plan([], list(_links(world)), [], [], [])
+    for name, subnet in _subnets(world.zones).items():
+        with below("zones", name):
+            _populate(result, name, world.zones[name], subnet)
+    _check_names(world)
+    return replace(result, processes=_processes(world, result))

@@ -1,0 +1,103 @@
+"""What every part of a scenario is made of: a frozen model, and quantities with units."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
+
+from camrig import units
+from camrig.errors import suggest
+
+Location = tuple[str | int, ...]
+
+
+class Mistake(ValueError):
+    """A wrong value, somewhere below the model that found it."""
+
+    def __init__(self, message: str, *location: str | int) -> None:
+        super().__init__(message)
+        self.location: Location = location
+
+
+@contextmanager
+def below(*location: str | int) -> Iterator[None]:
+    """A ValueError in the block is a Mistake at that place."""
+    try:
+        yield
+    except ValueError as error:
+        raise Mistake(str(error), *location, *getattr(error, "location", ())) from None
+
+
+def key_of(field: str) -> str:
+    """`stop_timeout` and `for_` in Python are `stop-timeout` and `for` in a file."""
+    return field.rstrip("_").replace("_", "-")
+
+
+@cache
+def _keys(model: type[BaseModel]) -> list[str]:
+    return [key_of(name) for name in model.model_fields]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=key_of,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=False,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data is None:  # `archive:` with nothing after it
+            return {}
+        for key in data if isinstance(data, dict) else ():
+            if key_of(key) not in _keys(cls):
+                raise Mistake(f'unknown key "{key}"; {suggest(key, _keys(cls))}', key)
+        return data
+
+
+def _quantity(parse: Callable[[Any], Any], show: Callable[[Any], str]) -> tuple[Any, ...]:
+    return BeforeValidator(parse), PlainSerializer(show), WithJsonSchema({"type": "string"})
+
+
+def _seconds(value: object) -> object:
+    """Python may give a number of seconds; everything in a file is text, and needs a unit."""
+    return value if isinstance(value, int | float) else units.parse_duration(value)
+
+
+def _resolve(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("directory", Path()) / path.expanduser()).resolve()  # type: ignore[no-any-return]
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
+Duration = Annotated[float, Field(ge=0), *_quantity(_seconds, units.format_duration)]
+Rate = Annotated[
+    int, Field(ge=1000, le=30 * 10**9), *_quantity(units.parse_rate, units.format_rate)
+]
+Size = Annotated[int, *_quantity(units.parse_size, units.format_size)]
+Share = Annotated[float, *_quantity(units.parse_share, units.format_share)]
+FilePath = Annotated[Path, AfterValidator(_resolve)]  # relative to the scenario file
+OneOrMore = BeforeValidator(_listed)
+Target = Annotated[list[str], Field(min_length=1), OneOrMore]

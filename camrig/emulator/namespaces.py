@@ -1,0 +1,23 @@
+"""A network namespace for each router and node of a plan."""
+
+from camrig.emulator.plan import Plan
+from camrig.netns import namespace
+
+QUIET = {"ipv6/conf/default/disable_ipv6": 1}  # IPv6 chatter would fill the neighbour table
+_ROUTER = QUIET | {
+    "ipv4/ip_forward": 1,
+    "ipv4/conf/all/send_redirects": 0,
+    "ipv4/conf/default/send_redirects": 0,
+    # A new namespace copies these from the machine.
+    "ipv4/conf/all/rp_filter": 0,
+    "ipv4/conf/default/rp_filter": 0,
+    "bridge/bridge-nf-call-iptables": 0,
+    "bridge/bridge-nf-call-arptables": 0,
+}
+
+
+def create(plan: Plan) -> dict[str, int]:
+    """Descriptors by zone or node name."""
+    with namespace.returning():
+        spaces = {zone.name: namespace.enter_new(_ROUTER) for zone in plan.zones}
+        return spaces | {node.name: namespace.enter_new({}) for node in plan.nodes}

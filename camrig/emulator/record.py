@@ -1,0 +1,134 @@
+"""The run record: `events.jsonl`, which only the init appends to, and the logs beside it."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from camrig.emulator.events import FORMAT, AnyEvent, Event, Phase, Reported, RigBegan
+from camrig.emulator.targets import Targets
+from camrig.errors import UsageError
+
+E = TypeVar("E", bound=Event)
+T = TypeVar("T")
+EVENTS = "events.jsonl"
+
+
+def log_path(directory: Path, process: str) -> Path:
+    return directory / "logs" / f"{process}.log"
+
+
+def tail(path: Path, lines: int = 10) -> list[str]:
+    with open(path, "rb") as log:
+        log.seek(max(log.seek(0, os.SEEK_END) - 400 * lines, 0))
+        return log.read().decode(errors="replace").splitlines()[-lines:]
+
+
+class Recorder:
+    """Unbuffered, so that the record outlasts `kill -9`."""
+
+    def __init__(self, directory: Path) -> None:
+        self._file = open(directory / EVENTS, "ab", buffering=0)  # noqa: SIM115
+        self.observers: list[Callable[[Event], None]] = []
+
+    def __call__(self, event: Event) -> None:
+        event.at = event.at or time.monotonic()
+        self._file.write(msgspec.json.encode(event) + b"\n")
+        for observe in self.observers:
+            observe(event)
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class RunRecord:
+    """A run's directory, for reading. The run may be going on, or may have been killed."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.latest = 0.0  # the time of the newest event
+        self._events: dict[type, list[Event]] = defaultdict(list)
+        self._phases: dict[str, float] = {}
+        self._offset = 0
+        self._decoder = msgspec.json.Decoder(AnyEvent)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Reads what has been appended since the last call."""
+        path = self.directory / EVENTS
+        with open(path, "rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break  # being written, or torn by a kill
+                try:
+                    if not self._offset and msgspec.json.decode(line, type=_Header).format > FORMAT:
+                        raise UsageError(
+                            f"{path} was written by a newer camrig: upgrade to read it"
+                        )
+                    event = self._decoder.decode(line)
+                except msgspec.DecodeError as error:
+                    raise UsageError(f"{path} is damaged at byte {self._offset}: {error}") from None
+                self._offset += len(line)
+                self._events[type(event)].append(event)
+                if isinstance(event, Phase):
+                    self._phases[event.name] = event.at
+                self.latest = max(self.latest, event.at)
+
+    def events(self, kind: type[E]) -> list[E]:
+        return self._events[kind]  # type: ignore[return-value]
+
+    def reports(self, kind: type[T]) -> list[tuple[float, T]]:
+        """What workloads wrote that reads as that type (a tagged Struct, say), with its time."""
+        found = []
+        tag = getattr(getattr(kind, "__struct_config__", None), "tag_field", None)
+        for event in self.events(Reported):
+            if tag is None or (isinstance(event.data, dict) and tag in event.data):
+                with suppress(msgspec.ValidationError):
+                    found.append((event.at, msgspec.convert(event.data, kind)))
+        return found
+
+    @property
+    def rig(self) -> RigBegan:
+        return self.events(RigBegan)[0]
+
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets(self.rig.nodes, self.rig.processes)
+
+    def phase(self, name: str) -> float | None:
+        """When the run last entered that phase, if it did."""
+        return self._phases.get(name)
+
+    @property
+    def zero(self) -> float:
+        return self.phase("zero") or self.rig.at
+
+    @property
+    def began(self) -> float:
+        """What came before this belongs to earlier tests on the same rig."""
+        zeros = [event.at for event in self.events(Phase) if event.name == "zero"]
+        return zeros[-1] if len(zeros) > 1 else 0.0
+
+    @property
+    def healed(self) -> float:
+        return self.phase("healed") or self.end
+
+    @property
+    def end(self) -> float:
+        """When the bench began to stop things; until then, the newest event."""
+        return self.phase("end") or self.latest
+
+    def clock(self, at: float) -> str:
+        """A time as the scenario counts it."""
+        return f"{at - self.zero:.1f} s"
+
+    def log(self, process: str) -> Path:
+        return log_path(self.directory, process)

@@ -1,0 +1,205 @@
+"""Zones, cameras, hosts and links, as a value. Describing one touches no kernel state."""
+
+import re
+from ipaddress import IPv4Network
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from camrig.emulator.model import (
+    Duration,
+    FilePath,
+    Mistake,
+    Model,
+    OneOrMore,
+    Rate,
+    Share,
+    Size,
+    Target,
+)
+from camrig.errors import suggest
+from camrig.firmware_stubs import video as firmware
+from camrig.netns.shape import FRAME
+
+MOST_CAMERAS, MOST_ZONES = 20_000, 100
+
+
+def _named(pattern: str, rule: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if not re.fullmatch(pattern, name):
+            raise ValueError(f'"{name}" cannot be a name here: use up to 50 {rule}')
+        return name
+
+    return AfterValidator(check)
+
+
+def regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(
+            f'"{pattern}" is not a regular expression ({error}); for plain text write '
+            f"'{re.escape(pattern)}'"
+        ) from None
+    return pattern
+
+
+def _no_null(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a null character cannot be passed to a program")
+    return text
+
+
+Label = Annotated[str, _named(r"\w[\w.-]{0,49}", "letters, digits, dots and dashes")]
+HostName = Annotated[
+    str,
+    _named(
+        r"(?!localhost$)(?![\d.]+$)[A-Za-z0-9][A-Za-z0-9_.-]{0,49}",
+        "unaccented letters, digits and dashes, since it must resolve as a host name",
+    ),
+]
+Pattern = Annotated[str, AfterValidator(regular_expression)]
+Text = Annotated[str, AfterValidator(_no_null)]
+Command = Annotated[Text, Field(min_length=1, max_length=100_000)]
+Delay = Annotated[Duration, Field(le=30)]
+Buffer = Annotated[Size, Field(ge=2 * FRAME, le=2**31)]
+EmptyIfBlank = BeforeValidator(lambda value: {} if value is None else value)
+
+
+class Nic(Model):
+    """A network card. Each direction has this rate and this buffer."""
+
+    rate: Rate | None = None
+    buffer: Buffer | None = None
+
+
+class Video(Model):
+    codec: str = "h264"
+    size: str = "640x360"
+    fps: Annotated[float, Field(gt=0)] = 15
+    bitrate: Rate | None = None
+    gop: int | None = None  # frames from one key frame to the next; two seconds' worth if not given
+    vbr: bool = False
+
+    def settings(self) -> firmware.Video:
+        if not (size := re.fullmatch(r"(\d{1,5}) ?[xX\u00d7] ?(\d{1,5})", self.size)):
+            raise Mistake(f'"{self.size}" is not a size: write it like 640x360', "size")
+        codec = self.codec.lower().replace(".", "")
+        if codec not in firmware.CODECS:
+            raise Mistake(f'no codec "{self.codec}"; {suggest(codec, firmware.CODECS)}', "codec")
+        width, height = int(size[1]), int(size[2])
+        bitrate = self.bitrate or firmware.default_bitrate(codec, width, height, self.fps)
+        gop = max(round(2 * self.fps), 1) if self.gop is None else self.gop
+        return firmware.Video(codec, width, height, self.fps, bitrate, gop, self.vbr)
+
+    @model_validator(mode="after")
+    def _encodable(self) -> Self:
+        firmware.check(self.settings())
+        return self
+
+
+class Cameras(Model):
+    """A group of like cameras, named GROUP-1, GROUP-2 and so on."""
+
+    count: Annotated[int, Field(ge=1, le=MOST_CAMERAS)] = 1
+    video: Video = Field(default_factory=Video)
+    footage: FilePath | None = None
+    nic: Nic = Field(default_factory=Nic)
+
+    def names(self, group: str) -> list[str]:
+        return [f"{group}-{number}" for number in range(1, self.count + 1)]
+
+
+class Ready(Model):
+    """A process is ready when all that is given here holds."""
+
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    log: Pattern | None = None
+    command: Command | None = None
+    exit: Annotated[int, Field(ge=0, le=255)] | None = None
+    timeout: Duration = 60
+
+
+class Process(Model):
+    command: Command
+    each: Target | None = None
+    env: Annotated[dict[Annotated[Text, Field(pattern="^[^=]+$")], Text], EmptyIfBlank] = {}
+    restart: Annotated[str, Field(json_schema_extra={"enum": ["never", "always"]})] = "never"
+    after: Annotated[list[str], OneOrMore] = []
+    ready: Ready = Field(default_factory=Ready)
+    stop_timeout: Duration | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        return {"command": data} if isinstance(data, str) else data
+
+    @field_validator("restart")
+    @classmethod
+    def _policy(cls, policy: str) -> str:
+        if policy not in ("never", "always"):
+            raise ValueError(
+                f'no restart policy "{policy}"; {suggest(policy, ["never", "always"])}'
+            )
+        return policy
+
+
+class Host(Model):
+    nic: Nic = Field(default_factory=Nic)
+    mounts: Annotated[dict[Text, Text], EmptyIfBlank] = {}
+    run: Annotated[dict[Label, Process], EmptyIfBlank] = {}
+
+    @field_validator("mounts")
+    @classmethod
+    def _within_its_directory(cls, mounts: dict[str, str]) -> dict[str, str]:
+        for target, source in mounts.items():
+            if not target.startswith("/") or len(PurePosixPath(target).parts) < 2:
+                raise Mistake(f'"{target}" must be an absolute path, such as /var/lib/nvr', target)
+            if source.startswith("/") or ".." in PurePosixPath(source).parts:
+                raise Mistake(f'"{source}" must lie within the host\'s directory: try data', target)
+        return mounts
+
+
+class Zone(Model):
+    """A switched LAN behind a router."""
+
+    at: (
+        tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
+        | None
+    ) = None
+    subnet: IPv4Network | None = None
+    cameras: Annotated[dict[HostName, Cameras], EmptyIfBlank] = {}
+    hosts: Annotated[dict[HostName, Host], EmptyIfBlank] = {}
+
+    @field_validator("subnet")
+    @classmethod
+    def _private(cls, subnet: IPv4Network | None) -> IPv4Network | None:
+        private = map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"))
+        if subnet and not any(subnet.subnet_of(block) for block in private):
+            raise ValueError(f"{subnet} is not a private network: use one like 10.1.0.0/16")
+        return subnet
+
+
+class Link(Model):
+    """The WAN link between two zones. Each direction has these figures."""
+
+    between: tuple[str, str]
+    delay: Delay | None = None
+    jitter: Delay = 0
+    loss: Share = 0
+    rate: Rate | None = None
+    buffer: Buffer | None = None
+
+
+class Topology(Model):
+    zones: Annotated[dict[Label, Zone], Field(min_length=1, max_length=MOST_ZONES)]
+    links: Annotated[list[Link], BeforeValidator(lambda value: value or [])] = []
+    stop_timeout: Duration = 10
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        from camrig.emulator.layout import lay_out
+
+        lay_out(self)
+        return self
