@@ -35,8 +35,8 @@ def _filmed(topology: Topology, progress: Callable[[int, int], None] | None) -> 
 
 def _visible(*directories: Path) -> list[str]:
     """Those, and whatever this Python and the programs on the PATH need."""
-    python = [sys.prefix, sys.base_prefix, *sys.path, Path(camrig.__file__).parent]
-    paths = [*directories, *python, *os.get_exec_path()]
+    python = [sys.prefix, sys.base_prefix, *sys.path, os.path.dirname(camrig.__file__)]
+    paths = [*map(str, directories), *python, *os.get_exec_path()]
     return sorted({os.path.realpath(path) for path in paths if os.path.isdir(path)})
 
 

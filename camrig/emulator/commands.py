@@ -1,5 +1,7 @@
 """Commands on a live rig."""
 
+import sys
+
 import click
 
 from camrig.emulator.terminal import (
@@ -71,7 +73,7 @@ def logs(target: str, follow: bool, rig: str | None) -> None:
     client = find_rig(rig)
     boot: Boot = client.call(Describe(), Boot)
     offsets = dict.fromkeys(Targets.of(boot.plan).processes([target]), 0)
-    output = click.get_binary_stream("stdout")
+    output = sys.stdout.buffer
     while True:
         more = follow and client.alive()
         for name, offset in offsets.items():

@@ -28,7 +28,7 @@ class RigBegan(Event):
 
 
 class Phase(Event):
-    """`zero` when all is ready; perhaps `interrupted`; `healed`; `end` before anything is stopped."""
+    """`zero` when all is ready, perhaps `interrupted`, `healed`, and `end` before the stop."""
 
     name: str
 

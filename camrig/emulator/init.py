@@ -68,7 +68,7 @@ def _live(owner: Channel, listener: socket.socket) -> None:
     # The workers are forked first: they start while the network is built, and stay small.
     hosts = {host.address: spaces[host.name] for host in plan.hosts}
     count = min(-(-len(plan.cameras) // _CAMERAS_IN_A_FARM), len(os.sched_getaffinity(0)))
-    farms = {}
+    farms: dict[str, Worker] = {}
     for number in range(count):
         cameras = [(camera, spaces[camera.name]) for camera in plan.cameras[number::count]]
         keep = [*hosts.values(), *(space for _, space in cameras)]

@@ -128,7 +128,7 @@ def footage(world: topology.Topology) -> list[Footage]:
         film
         for zone in world.zones.values()
         for group in zone.cameras.values()
-        for film in [Footage(group.video.settings(), group.footage and str(group.footage))]
+        for film in [Footage(group.video.settings(), str(group.footage or "") or None)]
         * group.count
     ]
 

@@ -51,6 +51,7 @@ class Program:
         self._open_files = open_files
         self._record = record
         self._stopping = False
+        self._group: int | None = None
         self._partial = b""
         self._task: asyncio.Task[None] | None = None
 
@@ -114,7 +115,7 @@ class Program:
     def _begin_life(self) -> None:
         with open(self.log, "ab") as output:
             self.child = self.spawn(self.spec.command, output)
-        self._group: int | None = self.child.pid
+        self._group = self.child.pid
         self.lives += 1
         self.blamed_until = 0.0
         self._record(ProcessStarted(self.spec.name, self.child.pid))

@@ -146,12 +146,14 @@ class Strikes:
         if any(victim.pid == program.pid for victim in victims):
             program.blamed_until = time.monotonic() + (1 if survivable else GRACE)
         _send(victims, signal.Signals[f"SIG{effect.signal}"])
+        sent = time.monotonic()
 
         def evidence() -> str | None:
             if survivable:
                 return f"SIG{effect.signal} was sent to {_list(victims)}"
             dead = {v: title for v, title in victims.items() if _state(v) == psutil.STATUS_DEAD}
-            if not dead or (effect.signal == "KILL" and len(dead) < len(victims)):
+            # Some of a family may catch the signal, so the rest are given only a moment.
+            if not dead or (len(dead) < len(victims) and time.monotonic() < sent + 1):
                 return None
             return f"{_list(dead)} died of SIG{effect.signal}"
 

@@ -50,14 +50,14 @@ class Wire:
         """Until the channel closes."""
         self._channel.send(Done())
         self._obey()  # the ring's memory is not taken until there is a line
-        ring, control = Ring(), self._channel.socket
+        ring, control = Ring(), self._channel.socket.fileno()
         self._channel.send(Done())
         since = sent_at = time.monotonic()
         while True:
             wake = max(self._held[0][0], sent_at + _GRAIN) if self._held else since + 1
             # select(), because poll() and epoll count in whole milliseconds.
             wait = min(wake, since + 1) - time.monotonic()
-            readable = select.select([ring, control], [], [], max(wait, 0))[0]
+            readable = select.select([ring.fileno(), control], [], [], max(wait, 0))[0]
             if control in readable:
                 self._obey()
                 self._channel.send(Done())

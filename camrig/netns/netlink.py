@@ -54,7 +54,7 @@ def stencil(build: Callable[P, bytes]) -> Callable[P, bytes]:
     @cache
     def cut() -> tuple[list[bytes], list[int]]:
         samples = [sample(n) for n, (sample, _) in enumerate(kinds)]
-        encoded = build(*samples)  # type: ignore[arg-type, call-arg]
+        encoded = build(*samples)  # type: ignore[call-arg]
         marks = [pack(value) for value, (_, pack) in zip(samples, kinds, strict=True)]
         pieces, holes = [], []
         while found := [(encoded.find(mark), n) for n, mark in enumerate(marks) if mark in encoded]:

@@ -7,7 +7,7 @@ from camrig.emulator.targets import Targets
 
 
 class ZoneOutage(Fault):
-    """The zone's network goes dark: its nodes reach nobody, not even each other, but keep running."""
+    """The zone's network goes dark: its nodes keep running, but reach nobody, even each other."""
 
     fault: Literal["zone-outage"] = "zone-outage"
 
