@@ -1,10 +1,11 @@
 """The `camrig` command. Each subcommand sits with its package."""
 
+import signal
 from typing import Any
 
 import click
 
-from camrig.errors import CamrigError
+from camrig.errors import CamrigError, RigError
 from camrig.lazy import LazyGroup
 
 COMMANDS = {
@@ -34,6 +35,19 @@ class _Main(LazyGroup):
         except CamrigError as error:
             click.echo(error, err=True)
             ctx.exit(error.status)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        # Python and click would both exit with 1, which says that the software under test failed.
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+        except OSError as error:
+            click.echo(error, err=True)
+            ctx.exit(RigError.status)
+        except Exception:
+            import traceback
+
+            traceback.print_exc()
+            ctx.exit(RigError.status)
 
 
 @click.group(cls=_Main, lazy=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

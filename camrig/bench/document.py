@@ -3,6 +3,7 @@
 Every scalar stays text until a model reads it, so `0123`, `1.10` and `no` mean what was typed.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,12 @@ class Document:
         except YAMLError as error:
             line = content[: getattr(error, "position", 0)].count(b"\n") + 1
             raise UsageError(f"{path}:{line}: this is not UTF-8 text; save it as UTF-8") from None
+        except (ValueError, OverflowError, AssertionError):  # ruamel's, for `\U` and `%YAML`
+            culprit = re.search(rb"\\U(?!000|0010)|%YAML", content)
+            line = content[: culprit.start() if culprit else 0].count(b"\n") + 1
+            raise UsageError(
+                f"{path}:{line}: a bad escape or directive; put backslashes in single quotes"
+            ) from None
         if not isinstance(root, MappingNode):
             raise self.error((), "a scenario is a mapping with `zones`; `camrig init` writes one")
         self.data: dict[str, Any] = self._read(root, ())
@@ -66,7 +73,7 @@ class Document:
         return UsageError(f"{self.path}:{mark.line + 1}: {problem}{hint}")
 
     def _read(self, node: Node, location: Location) -> Any:
-        self._values += 1
+        self._values += 1 + len(node.value) // 100  # so that aliases of a long text count too
         if self._values > MOST_VALUES or len(location) > DEEPEST:
             raise self.error(
                 location, f"aliases expand past {MOST_VALUES} values or {DEEPEST} levels"
@@ -77,7 +84,12 @@ class Document:
             for place, item in enumerate(node.value):
                 self._lines[(*location, place)] = item.start_mark.line + 1
             return [self._read(item, (*location, place)) for place, item in enumerate(node.value)]
+        self._check_text(node.value, location)
         return None if str(node.tag).endswith(":null") else node.value
+
+    def _check_text(self, text: str, location: Location) -> None:
+        if re.search("[\ud800-\udfff]", text):
+            raise self.error(location, "this holds half a character: type it, or use \\UXXXXXXXX")
 
     def _read_mapping(
         self, node: MappingNode, location: Location, merges: int = 0
@@ -101,6 +113,7 @@ class Document:
             if not str(key.tag).endswith(":merge"):
                 place, first = (*location, key.value), self.line((*location, key.value))
                 self._lines[place] = key.start_mark.line + 1
+                self._check_text(key.value, place)
                 if key.value in own:
                     raise self.error(place, f'"{key.value}" is already on line {first}: rename one')
                 own[key.value] = self._read(value, place)

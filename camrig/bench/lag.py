@@ -2,17 +2,20 @@
 
 from collections import Counter
 
-from camrig.emulator.events import Lag
+from camrig.emulator.events import Lag, RigBroke
 from camrig.emulator.record import RunRecord
 
 _NOTICEABLE = 0.1  # seconds; ordinary scheduling stays far below it
 _TOLERATED = 0.1  # the share of a period that may be lost to such delays
-_TOLERATED_DROPS = 0.001
+# A lost packet makes TCP back off; a lost frame delays nothing else.
+_TOLERATED_DROPS = {"farm": _TOLERATED, "wire": 0.001}
 _WHAT = {"farm": "frames", "wire": "packets"}
 
 
 def excuse(run: RunRecord, start: float, end: float) -> str | None:
     """How the emulator fell behind in that period, if it did."""
+    if broke := [event for event in run.events(RigBroke) if event.at < end]:
+        return f"the rig broke: {broke[0].reason}"
     reports = [lag for lag in run.events(Lag) if lag.at > start and lag.since < end]
     lost: Counter[str] = Counter()
     for lag in reports:
@@ -22,7 +25,9 @@ def excuse(run: RunRecord, start: float, end: float) -> str | None:
         if milliseconds > 1000 * _TOLERATED * (end - start):
             worst = max(lag.worst for lag in reports if lag.source == source)
             return f"the emulator fell behind: {_WHAT[source]} were up to {worst:.1f} s late"
-    dropped = sum(lag.dropped for lag in reports)
-    if dropped > _TOLERATED_DROPS * sum(lag.count for lag in reports if lag.source != "farm"):
-        return f"the emulator fell behind: it dropped {dropped} packets that nobody asked it to"
+    for source, what in _WHAT.items():
+        its = [lag for lag in reports if lag.source == source]
+        dropped = sum(lag.dropped for lag in its)
+        if dropped > _TOLERATED_DROPS[source] * sum(lag.count for lag in its):
+            return f"the emulator fell behind: it dropped {dropped} {what} that nobody asked it to"
     return None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from camrig.emulator.effects import Drop, HoldFrames, Isolate, ProcessEffect, ShutDown
+from camrig.emulator.effects import Drop, HoldFrames, Isolate, ProcessEffect, ShutDown, WritePipes
 from camrig.emulator.events import FaultBegan, FaultEnded, FaultProved
 from camrig.emulator.record import RunRecord
 
@@ -21,6 +21,11 @@ def periods(run: RunRecord) -> Iterator[tuple[FaultBegan, float]]:
     for fault in run.events(FaultBegan):
         if (end := ends.get(fault.id, run.latest)) >= run.began:
             yield fault, end
+
+
+def _holds_down(effect: ProcessEffect) -> bool:
+    """A whole program may be a client even though it is hit between two connections."""
+    return effect.title is None and not isinstance(effect, WritePipes)
 
 
 def outages(
@@ -49,7 +54,7 @@ def outages(
             elif processes and isinstance(effect, ProcessEffect):
                 if own := targets.camera_of.get(effect.process):
                     cut.add(own)
-                elif (fault.id, place) in networked:
+                elif (fault.id, place) in networked or _holds_down(effect):
                     cut |= watched[effect.process.partition("/")[0]]
         for camera in cut.intersection(cameras):
             found[camera].append(Outage(fault.at, end, fault.label))

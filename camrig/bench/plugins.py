@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
 import zlib
@@ -10,17 +11,17 @@ from pathlib import Path
 
 def load(plugin: str, directory: Path) -> str:
     """Takes a module's name or a file; returns a name that finds it again from anywhere."""
-    path = (directory / plugin).resolve()
+    path = Path(os.path.realpath(directory / plugin))
     if not plugin.endswith(".py"):
         path = path.with_name(f"{path.name}.py")
-    elif not path.is_file():
+    elif not os.path.isfile(path):
         raise ValueError(f"no plugin file {path}; a relative path starts at the scenario")
     try:
         if not path.is_file():
             importlib.import_module(plugin)
             return plugin
         _run(path)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f" at line {frames[-1].lineno}" if frames else ""
         raise ValueError(

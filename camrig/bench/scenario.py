@@ -1,5 +1,8 @@
 """A topology, the faults that befall it and the checks that judge it."""
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from typing import Annotated, Any, Self
@@ -24,6 +27,18 @@ def _one_of(family: type[Kind]) -> BeforeValidator:
     return BeforeValidator(lambda data, info: family.pick(data, info.context))
 
 
+@contextmanager
+def _plugin_code(kind: str) -> Iterator[None]:
+    """A bug in a user's fault or check is a mistake in the scenario, and is reported as one."""
+    try:
+        yield
+    except ValueError:
+        raise
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise ValueError(f"{kind} broke at {frame.filename}:{frame.lineno}: {error!r}") from None
+
+
 _NoneIfBlank = BeforeValidator(lambda value: value or [])
 
 
@@ -31,7 +46,7 @@ class Scenario(Topology):
     format: int = FORMAT
     name: Label = "rig"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    duration: Duration = 30
+    duration: Annotated[Duration, Field(gt=0)] = 30
     directory: FilePath = Field(default_factory=Path.cwd)  # what CAMRIG_SCENARIO_DIR names
     plugins: Annotated[list[str], OneOrMore] = []
     faults: Annotated[list[Annotated[SerializeAsAny[Fault], _one_of(Fault)]], _NoneIfBlank] = []
@@ -57,7 +72,7 @@ class Scenario(Topology):
         targets = Targets.of(lay_out(self))
         self.schedule(targets)
         for place, check in enumerate(self.checks):
-            with below("checks", place):
+            with below("checks", place), _plugin_code(check.check):
                 check.validate_targets(targets)
         return self
 
@@ -69,6 +84,6 @@ class Scenario(Topology):
                 at, end = format_duration(fault.at), format_duration(self.duration)
                 message = f"this fault is due at {at} but the run ends at {end}: raise `duration`"
                 raise Mistake(message, "faults", place, "at")
-            with below("faults", place, "target"):
+            with below("faults", place, "target"), _plugin_code(fault.fault):
                 due.append((fault.at, fault.request(targets, Random(f"{self.seed}/{place}"))))
         return sorted(due, key=lambda entry: entry[0])

@@ -1,5 +1,6 @@
 """Reading and writing scenario files, with mistakes reported by file and line."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from ruamel.yaml import YAML
 from camrig.bench.document import Document
 from camrig.bench.scenario import FORMAT, Scenario
 from camrig.emulator.model import Location
+from camrig.emulator.record import EVENTS
 from camrig.errors import UsageError, suggest
 from camrig.firmware_stubs import footage
 
@@ -25,7 +27,7 @@ def bundled() -> dict[str, Path]:
 def find(scenario: str | Path, directory: Path = Path()) -> Path:
     """A file, or else a bundled scenario of that name."""
     path = directory / scenario
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not os.path.isdir(path):
         return path
     if str(scenario) in bundled():
         return bundled()[str(scenario)]
@@ -69,6 +71,8 @@ def load(scenario: str | Path, **overrides: Any) -> Scenario:
     """Validates a scenario in full, its footage included. Overrides of None are passed over."""
     document = Document(find(scenario))
     result = _parse(document, {key: value for key, value in overrides.items() if value is not None})
+    if not os.path.isdir(result.directory):
+        raise document.error(("directory",), f"no directory {result.directory}; drop this key")
     probed = set()
     for zone_name, zone in result.zones.items():
         for name, group in zone.cameras.items():
@@ -80,8 +84,8 @@ def load(scenario: str | Path, **overrides: Any) -> Scenario:
 
 
 def _unusable(path: Path) -> str | None:
-    if not path.exists():
-        nearby = sorted(other.name for other in path.parent.glob("*") if other.is_file())
+    if not os.path.isfile(path):  # opening a pipe would wait for ever
+        nearby = sorted(next(os.walk(path.parent), ("", [], []))[2])
         hint = suggest(path.name, nearby) if nearby else "a relative path starts at the scenario"
         return f"no footage at {path}; {hint}"
     try:
@@ -93,6 +97,8 @@ def _unusable(path: Path) -> str | None:
 
 def load_saved(run: Path) -> Scenario:
     """The scenario of a run, whose footage may be long gone."""
+    if not (run / SAVED).exists() or not (run / EVENTS).exists():
+        raise UsageError(f"{run} is not a run, which has {SAVED} and {EVENTS}: try runs/latest")
     return _parse(Document(run / SAVED), {})
 
 

@@ -2,14 +2,14 @@
 
 import re
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 
 import msgspec
 from msgspec import Struct
 
-from camrig.bench.checks.base import RANKED, Check, Miss, Result, Verdict
+from camrig.bench.checks.base import RANKED, Check, Miss, Result, Verdict, cut_short
 from camrig.bench.outages import periods
 from camrig.bench.scenario import Scenario
 from camrig.emulator.events import (
@@ -17,9 +17,11 @@ from camrig.emulator.events import (
     FaultProved,
     ProcessNeverReady,
     ProcessStarted,
+    RigBegan,
     RigBroke,
 )
 from camrig.emulator.record import RunRecord, tail
+from camrig.errors import UsageError
 
 FORMAT = 1
 
@@ -82,7 +84,8 @@ def _faults(run: RunRecord) -> list[FaultReport]:
 
 def _never_ready(run: RunRecord) -> Result:
     if not (failures := run.events(ProcessNeverReady)):
-        return Result.inconclusive("the run ended before every process was ready")
+        broke = (event.reason for event in run.events(RigBroke))
+        return Result.inconclusive("the run ended before every process was ready", broke)
     first = failures[0]
     detail = f"{first.process} never got ready: {first.reason}"
     result = Result.failed(detail, tail(run.log(first.process)))
@@ -98,7 +101,7 @@ def _own_checks(run: RunRecord, scenario: Scenario, faults: list[FaultReport]) -
     results = {}
     if broke := run.events(RigBroke):
         results["rig"] = Result.inconclusive(broke[0].reason)
-    elif run.phase("interrupted") or not run.phase("end"):
+    elif cut_short(run):
         results["complete"] = Result.inconclusive(
             f"the run was cut short at {run.clock(run.healed)}"
         )
@@ -121,7 +124,7 @@ def _attempt(check: Check, run: RunRecord) -> Result:
         result = check.judge(run)
         if not isinstance(result, Result):
             raise TypeError(f"judge() returned {result!r}, not a Result")
-    except Exception as error:  # a user's check must not cost the other checks their say
+    except (Exception, SystemExit) as error:  # a user's check must not silence the others
         trace = traceback.format_exc(limit=-1).splitlines()[1:]
         return Result.inconclusive(f"the check itself broke: {error!r}", trace)
     return result
@@ -129,6 +132,8 @@ def _attempt(check: Check, run: RunRecord) -> Result:
 
 def judge(directory: Path, scenario: Scenario) -> Outcome:
     run = RunRecord(directory)
+    if not run.events(RigBegan):
+        raise UsageError(f"{directory} has nothing to judge: its rig never came up")
     faults = _faults(run)
     if run.phase("zero"):
         results = [(check.check, _attempt(check, run)) for check in scenario.checks]
@@ -160,8 +165,11 @@ def _junit(outcome: Outcome) -> str:
         time=str(outcome.seconds),
     )
     tags = {"pass": "system-out", "fail": "failure", "inconclusive": "error"}
+    seen: Counter[str] = Counter()
     for check in outcome.checks:
-        case = ElementTree.SubElement(suite, "testcase", classname=outcome.name, name=check.name)
+        seen[check.name] += 1  # a CI server takes cases of one name for retries of one test
+        name = check.name + (f" ({seen[check.name]})" if seen[check.name] > 1 else "")
+        case = ElementTree.SubElement(suite, "testcase", classname=outcome.name, name=name)
         message = (
             {} if check.verdict == "pass" else {"message": check.detail, "type": check.verdict}
         )

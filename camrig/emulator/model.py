@@ -1,5 +1,6 @@
 """What every part of a scenario is made of: a frozen model, and quantities with units."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -22,6 +23,7 @@ from camrig import units
 from camrig.errors import suggest
 
 Location = tuple[str | int, ...]
+_LONGEST = 365 * 86400
 
 
 class Mistake(ValueError):
@@ -81,15 +83,26 @@ def _quantity(parse: Callable[[Any], Any], show: Callable[[Any], str]) -> tuple[
 
 def _seconds(value: object) -> object:
     """Python may give a number of seconds; everything in a file is text, and needs a unit."""
-    return value if isinstance(value, int | float) else units.parse_duration(value)
+    seconds = value if isinstance(value, int | float) else units.parse_duration(value)
+    if seconds > _LONGEST:
+        raise ValueError(f'"{value}" is too long: use up to 365d')
+    return seconds
 
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("directory", Path()) / path.expanduser()).resolve()  # type: ignore[no-any-return]
+    directory: Path = (info.context or {}).get("directory", Path())
+    return Path(os.path.realpath(directory / os.path.expanduser(path)))  # pathlib's two can raise
 
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str | Path) else value
+
+
+def _flat(value: object) -> object:
+    """A list within the list, such as an alias, stands for its elements."""
+    if not isinstance(value, list | tuple):
+        return _listed(value)
+    return [each for part in value for each in (part if isinstance(part, list | tuple) else [part])]
 
 
 Duration = Annotated[float, Field(ge=0), *_quantity(_seconds, units.format_duration)]
@@ -100,4 +113,4 @@ Size = Annotated[int, *_quantity(units.parse_size, units.format_size)]
 Share = Annotated[float, *_quantity(units.parse_share, units.format_share)]
 FilePath = Annotated[Path, AfterValidator(_resolve)]  # relative to the scenario file
 OneOrMore = BeforeValidator(_listed)
-Target = Annotated[list[str], Field(min_length=1), OneOrMore]
+Target = Annotated[list[str], Field(min_length=1), BeforeValidator(_flat)]

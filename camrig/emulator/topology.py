@@ -35,9 +35,11 @@ def _named(pattern: str, rule: str) -> AfterValidator:
 
 
 def regular_expression(pattern: str) -> str:
+    if not pattern:
+        raise ValueError("an empty pattern matches anything: say what to look for, in quotes")
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(
             f'"{pattern}" is not a regular expression ({error}); for plain text write '
             f"'{re.escape(pattern)}'"
@@ -51,6 +53,12 @@ def _no_null(text: str) -> str:
     return text
 
 
+def _not_blank(command: str) -> str:
+    if not command.strip():
+        raise ValueError("this command is empty: give a shell command")
+    return command
+
+
 Label = Annotated[str, _named(r"\w[\w.-]{0,49}", "letters, digits, dots and dashes")]
 HostName = Annotated[
     str,
@@ -61,7 +69,7 @@ HostName = Annotated[
 ]
 Pattern = Annotated[str, AfterValidator(regular_expression)]
 Text = Annotated[str, AfterValidator(_no_null)]
-Command = Annotated[Text, Field(min_length=1, max_length=100_000)]
+Command = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
 Delay = Annotated[Duration, Field(le=30)]
 Buffer = Annotated[Size, Field(ge=2 * FRAME, le=2**31)]
 EmptyIfBlank = BeforeValidator(lambda value: {} if value is None else value)
@@ -77,7 +85,7 @@ class Nic(Model):
 class Video(Model):
     codec: str = "h264"
     size: str = "640x360"
-    fps: Annotated[float, Field(gt=0)] = 15
+    fps: Annotated[float, Field(ge=0.1, le=120)] = 15
     bitrate: Rate | None = None
     gop: int | None = None  # frames from one key frame to the next; two seconds' worth if not given
     vbr: bool = False

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from camrig.bench import lag
 from camrig.bench.kinds import Kind
+from camrig.emulator.events import RigBroke
 from camrig.emulator.plan import Process
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
@@ -29,9 +30,17 @@ class Result(Struct):
     detail: str
     evidence: list[str] = []
 
+    def __post_init__(self) -> None:
+        if self.verdict not in RANKED:
+            raise ValueError(f'no verdict "{self.verdict}": use one of {", ".join(RANKED)}')
+        # Half a character, as in a file name that is not UTF-8, cannot be saved or printed.
+        self.detail, *self.evidence = (
+            str(text).encode(errors="replace").decode() for text in (self.detail, *self.evidence)
+        )
+
     @classmethod
     def of(cls, verdict: Verdict, detail: str, evidence: Iterable[object]) -> "Result":
-        lines = [str(line) for line in evidence]
+        lines = [evidence] if isinstance(evidence, str) else [str(line) for line in evidence]
         more = [f"and {len(lines) - _OFFENDERS} more"] if len(lines) > _OFFENDERS else []
         return cls(verdict, detail, lines[:_OFFENDERS] + more)
 
@@ -57,6 +66,11 @@ class Result(Struct):
         return cls.inconclusive(f"{detail}, but {excuse}", (miss.what for miss in misses))
 
 
+def cut_short(run: RunRecord) -> bool:
+    """If so, what has not happened yet might still have."""
+    return bool(run.phase("interrupted") or not run.phase("end") or run.events(RigBroke))
+
+
 class Check(Kind):
     key: ClassVar[str] = "check"
     family: ClassVar[dict[str, Any]] = {}
@@ -64,7 +78,7 @@ class Check(Kind):
     check: str
 
     def judge(self, run: RunRecord) -> Result:
-        raise NotImplementedError
+        raise NotImplementedError("a check needs a judge() method")
 
     def validate_targets(self, targets: Targets) -> None:
         """Called before anything starts. Raises ValueError if the check names what is not there."""

@@ -1,12 +1,19 @@
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from functools import cache, partial
+from typing import Annotated, Literal, NamedTuple
 
+from pydantic import Field
+
+from camrig.bench import lag
 from camrig.bench.checks.base import Check, Miss, Result
 from camrig.bench.outages import Outage, outages
 from camrig.bench.watching import Watching
 from camrig.emulator.model import Duration, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
+
+# Reading is sampled this often, and the client gets the benefit of the doubt.
+_RESOLUTION = 0.5
 
 
 class _Duty(NamedTuple):
@@ -24,8 +31,8 @@ class CamerasWatched(Check):
     """
 
     check: Literal["cameras-watched"] = "cameras-watched"
-    target: Target = ["*"]  # noqa: RUF012
-    within: Duration = 15
+    target: Target = ["*"]
+    within: Annotated[Duration, Field(ge=1)] = 15
     by: Target | None = None
 
     def validate_targets(self, targets: Targets) -> None:
@@ -35,19 +42,21 @@ class CamerasWatched(Check):
             targets.hosts(self.by or [])
 
     def recovering(self, run: RunRecord) -> bool:
-        return any(d.met is None and run.latest < d.start + self.within for d in self._duties(run))
+        since = run.latest - self.within - _RESOLUTION
+        return any(duty.met is None and duty.start > since for duty in self._duties(run))
 
     def judge(self, run: RunRecord) -> Result:
         total = len(run.targets.cameras(self.target))
-        misses, open_, slowest = {}, set(), 0.0
+        misses: dict[str, Miss] = {}
+        open_, slowest, excuse = set(), 0.0, cache(partial(lag.excuse, run))
         for camera, start, occasion, met in self._duties(run):
             deadline = start + self.within
             if met is not None and met <= deadline:
                 slowest = max(slowest, met - start)
-            elif met is None and run.end < deadline:
+            elif met is None and run.end < deadline + _RESOLUTION:
                 open_.add(camera)
-            elif camera not in misses:
-                outcome = "never was" if met is None else f"it took {met - start:.1f} s"
+            elif camera not in misses or excuse(*misses[camera][1:]):  # lag must not hide the next
+                outcome = "it never was" if met is None else f"it took {met - start:.1f} s"
                 what = f"{camera} was not watched within {self.within:g} s of {occasion}: {outcome}"
                 misses[camera] = Miss(what, start, deadline)
         if misses:
@@ -66,7 +75,8 @@ class CamerasWatched(Check):
             starts += [(o.end, f"the end of `{o.label}` at {run.clock(o.end)}") for o in its]
             starts.append((run.healed, "the end of the run"))
             for start, occasion in starts:
-                met = watching.first(camera, start)
+                seen = watching.first(camera, start)
+                met = seen and max(seen - _RESOLUTION, start)
                 until = min(met or float("inf"), start + self.within)
                 # A fault that got in the way takes the duty over, from its own end.
                 if not any(other.start < until and other.end > start for other in its):

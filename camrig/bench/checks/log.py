@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from camrig.bench.checks.base import Check, Result
+from camrig.bench.checks.base import Check, Result, cut_short
 from camrig.emulator.model import Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
@@ -31,27 +31,29 @@ class Log(Check):
 
     def judge(self, run: RunRecord) -> Result:
         names = run.targets.processes(self.target)
-        if absent := [name for name in names if not run.log(name).exists()]:
-            return Result.inconclusive(f"{len(absent)} of {len(names)} never started", absent)
-        found, problems = [], {}
+        found, problems, unknown = [], {}, {}
         for name in names:
-            if self.has and (line := next(_matches(run, name, self.has), None)):
+            if not run.log(name).exists():
+                unknown[name] = f"{name} has no log"
+            elif self.lacks and (line := next(_matches(run, name, self.lacks), None)):
+                problems[name] = line
+            elif self.has and (line := next(_matches(run, name, self.has), None)):
                 found.append(line)
+            elif self.has and cut_short(run):
+                unknown[name] = f"{name} had no such line when the run was cut short"
             elif self.has:
                 problems[name] = f'{name} has no line that matches "{self.has}"'
-            if self.lacks and (line := next(_matches(run, name, self.lacks), None)):
-                problems[name] = line
         wanted = " and ".join(
             f'{verb} "{pattern}"'
             for verb, pattern in (("have", self.has), ("lack", self.lacks))
             if pattern
         )
-        detail = f"{len(names) - len(problems)} of {len(names)} logs {wanted}"
-        return (
-            Result.failed(detail, problems.values())
-            if problems
-            else Result.passed(detail, found[:3])
-        )
+        detail = f"{len(names) - len(problems) - len(unknown)} of {len(names)} logs {wanted}"
+        if problems:
+            return Result.failed(detail, problems.values())
+        if unknown:
+            return Result.inconclusive(detail, unknown.values())
+        return Result.passed(detail, found[:3])
 
 
 def _matches(run: RunRecord, process: str, pattern: str) -> Iterator[str]:

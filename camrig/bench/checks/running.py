@@ -2,7 +2,7 @@ import signal
 from typing import Literal
 
 from camrig.bench.checks.base import Check, Result
-from camrig.emulator.events import ProcessExited, ProcessStarted
+from camrig.emulator.events import ProcessExited, ProcessStarted, RigBroke
 from camrig.emulator.model import Duration, Target, below
 from camrig.emulator.record import RunRecord, tail
 from camrig.emulator.targets import Targets
@@ -14,11 +14,16 @@ def how_it_ended(status: int) -> str:
     return f"exited with status {status}"
 
 
+def _end(run: RunRecord) -> float:
+    """A death that follows the emulator's own is not the program's fault."""
+    return min([run.end, *(event.at for event in run.events(RigBroke))])
+
+
 class Running(Check):
     """The processes are alive at the end, and none died unless a fault killed it."""
 
     check: Literal["running"] = "running"
-    target: Target = ["*/*"]  # noqa: RUF012
+    target: Target = ["*/*"]
     within: Duration = 3  # for a restart after the last fault
 
     def validate_targets(self, targets: Targets) -> None:
@@ -31,7 +36,7 @@ class Running(Check):
 
     def judge(self, run: RunRecord) -> Result:
         names = set(run.targets.processes(self.target))
-        exits = [e for e in run.events(ProcessExited) if e.process in names and e.at <= run.end]
+        exits = [e for e in run.events(ProcessExited) if e.process in names and e.at <= _end(run)]
         names -= {exit.process for exit in exits if exit.cause == "done"}
         if not names:
             return Result.inconclusive("every target was meant to exit")
@@ -42,13 +47,20 @@ class Running(Check):
                 problems[exit.process] = (
                     f"{how_it_ended(exit.status)} at {run.clock(exit.at)}{said}"
                 )
+        waiting = []
         for name, last in self._down(run).items():
+            if last and last.cause == "fault" and _end(run) < run.healed + self.within:
+                waiting.append(name)
+                continue
             problems.setdefault(
                 name, f"was down from {run.clock(last.at)} to the end" if last else "never started"
             )
         if problems:
             evidence = (f"{name} {problem}" for name, problem in problems.items())
             return Result.failed(f"{len(problems)} of {len(names)} did not keep running", evidence)
+        if waiting:
+            detail = f"the run ended while {len(waiting)} of {len(names)} still had time to restart"
+            return Result.inconclusive(detail, waiting)
         kills = sum(exit.cause == "fault" for exit in exits)
         return Result.passed(
             f"{len(names)} of {len(names)} alive at the end; {kills} killed by faults"
@@ -56,8 +68,8 @@ class Running(Check):
 
     def _down(self, run: RunRecord) -> dict[str, ProcessExited | None]:
         """The targets that should be alive at the end and are not, each with its last exit."""
-        started = {e.process: e.at for e in run.events(ProcessStarted) if e.at <= run.end}
-        exits = {e.process: e for e in run.events(ProcessExited) if e.at <= run.end}
+        started = {e.process: e.at for e in run.events(ProcessStarted) if e.at <= _end(run)}
+        exits = {e.process: e for e in run.events(ProcessExited) if e.at <= _end(run)}
         down: dict[str, ProcessExited | None] = {}
         for name in run.targets.processes(self.target):
             last = exits.get(name)

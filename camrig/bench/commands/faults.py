@@ -27,11 +27,11 @@ def _parse(kind: "type[Fault]", words: list[str]) -> "Fault":
         None,
         params=[click.Argument(["target"], nargs=-1, required=True), *options],
         help=kind.__doc__,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
     name = kind.model_fields["fault"].default
     given: dict[str, Any] = parser.make_context(f"camrig fault {name}", words).params
-    sides = [word.split(",") for word in given.pop("target")]
-    target = sides if name == "partition" else [each for side in sides for each in side]
+    target = [word.split(",") for word in given.pop("target")]  # flattened unless it has sides
     try:
         return kind(
             target=target, **{key: value for key, value in given.items() if value is not None}

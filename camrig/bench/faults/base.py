@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from random import Random
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 from pydantic import Field
 
@@ -15,8 +15,18 @@ from camrig.emulator.targets import Targets
 
 T = TypeVar("T")
 
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
 
-class Fault(Kind):
+    class _KeepsInit(ModelMetaclass):
+        """Type checkers make up a keyword-only `__init__` for each class of pydantic's metaclass,
+        which would hide ours. PEP 681 does not extend that to a subclass of the metaclass."""
+
+else:
+    _KeepsInit = type(Kind)
+
+
+class Fault(Kind, metaclass=_KeepsInit):
     key: ClassVar[str] = "fault"
     family: ClassVar[dict[str, Any]] = {}
 
@@ -34,7 +44,7 @@ class Fault(Kind):
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # files need not call it
 
     def effects(self, targets: Targets, random: Random) -> Sequence[AnyEffect]:
-        raise NotImplementedError
+        raise NotImplementedError("a fault needs an effects() method")
 
     @property
     def label(self) -> str:

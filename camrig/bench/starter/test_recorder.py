@@ -1,7 +1,6 @@
 import pytest
 
-from camrig.bench.faults import Reboot
-from camrig.bench.rig import Rig
+from camrig import Reboot, Rig
 
 
 @pytest.mark.camrig("scenario.yaml")
