@@ -33,9 +33,8 @@ def examine() -> Iterator[Finding]:
     cores = len(os.sched_getaffinity(0))
     yield Finding("machine", True, f"Linux {os.uname().release}, {cores} cores, uid {os.getuid()}")
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    yield Finding(
-        "open files", True, f"{files}, enough for {files // FILES_FOR_A_NODE - 50} cameras"
-    )
+    cameras = max(files // FILES_FOR_A_NODE - 50, 0)
+    yield Finding("open files", True, f"{files}, enough for {cameras} cameras")
     with TemporaryDirectory() as directory:
         try:
             with Rig(Topology.model_validate(_TRIAL), out=Path(directory)) as rig:

@@ -90,7 +90,7 @@ def rig(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
     request.node.stash[_NOTE] = f"run: {live.directory}\nseed: {live.scenario.seed}"
     yield live
     live.cleanup.close()
-    if live.played or not live.client.alive():  # the next test needs a new one
+    if live.spent():  # the next test needs a new one
         rigs.remove((key, live))
         live.down()
     else:

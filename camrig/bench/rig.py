@@ -16,6 +16,7 @@ from camrig.bench.verdict import Outcome, judge
 from camrig.emulator import plan
 from camrig.emulator import protocol as p
 from camrig.emulator.bring_up import bring_up
+from camrig.emulator.events import ProcessExited
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
 from camrig.emulator.topology import Topology
@@ -129,6 +130,14 @@ class Rig:
         except OSError as error:
             return isinstance(error, ConnectionRefusedError)
         return True
+
+    def spent(self) -> bool:
+        """Whether healing cannot restore it: it has played, gone, or lost a process to a fault."""
+        if self.played or not self.client.alive():
+            return True
+        mortal = {process.name for process in self.plan.processes if not process.restart}
+        exits = self.record().events(ProcessExited)
+        return any(each.cause == "fault" and each.process in mortal for each in exits)
 
     def status(self) -> p.Status:
         status: p.Status = self.client.call(p.GetStatus(), p.Status)

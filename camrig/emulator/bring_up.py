@@ -54,6 +54,7 @@ def bring_up(
     plan = _filmed(topology, progress)
     control, listener = claim(name, exact_name)
     with listener:
+        client = Client(control)
         directory = make_directory()
         (directory / "logs").mkdir()
         (directory / "hosts").mkdir()
@@ -70,4 +71,4 @@ def bring_up(
     except BaseException:
         init.close()
         raise
-    return init, Client(control), plan
+    return init, client, plan

@@ -5,7 +5,8 @@ import os
 import select
 import socket
 import stat
-from contextlib import closing
+import weakref
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -32,29 +33,20 @@ def runtime_directory() -> Path:
     return path
 
 
-def _at(path: Path, act: Any) -> None:
+def _bind(listener: socket.socket, path: Path) -> None:
     # A socket's address holds 107 bytes, so reach it through its directory's descriptor.
     directory = os.open(path.parent, os.O_PATH)
     try:
-        act(f"/proc/self/fd/{directory}/{path.name}")
+        listener.bind(f"/proc/self/fd/{directory}/{path.name}")
     finally:
         os.close(directory)
 
 
-def _connect(path: Path) -> socket.socket | None:
-    sock = socket.socket(socket.AF_UNIX)
-    try:
-        _at(path, sock.connect)
-    except (ConnectionRefusedError, FileNotFoundError):
-        sock.close()
-        return None
-    return sock
-
-
 def _is_up(path: Path) -> bool:
-    if sock := _connect(path):
-        sock.close()
-    return sock is not None
+    try:
+        return Client(path).alive()
+    except RigError:
+        return False
 
 
 def live_rigs() -> list[str]:
@@ -77,7 +69,7 @@ def claim(name: str, exact: bool) -> tuple[Path, socket.socket]:
                 "or give this one another --name"
             )
         listener = socket.socket(socket.AF_UNIX)
-        _at(path, listener.bind)
+        _bind(listener, path)
         path.chmod(0o600)
         listener.listen(128)
         return path, listener
@@ -99,6 +91,12 @@ class Client:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        # The socket itself is held, since its name passes to the next rig once this one has gone.
+        try:
+            self._held = os.open(path, os.O_PATH)
+        except FileNotFoundError:
+            raise RigError(_GONE) from None
+        weakref.finalize(self, os.close, self._held)
 
     @classmethod
     def find(cls, name: str | None = None) -> "Client":
@@ -116,7 +114,9 @@ class Client:
         return self.call_for_descriptors(request, kind)[0]
 
     def alive(self) -> bool:
-        return _is_up(self.path)
+        if sock := self._connect():
+            sock.close()
+        return sock is not None
 
     def check(self) -> None:
         if not self.alive():
@@ -138,9 +138,19 @@ class Client:
         return socket.socket(fileno=self.call_for_descriptors(request)[1][0])
 
     def call_for_descriptors(self, request: object, kind: Any = Any) -> tuple[Any, list[int]]:
-        if (sock := _connect(self.path)) is None:
+        if (sock := self._connect()) is None:
             raise RigError(_GONE)
         with closing(sock):
             channel = Channel(sock)
-            channel.send(request)
+            with suppress(ConnectionError):  # waiting for the answer tells of it
+                channel.send(request)
             return answer(channel, kind), channel.descriptors
+
+    def _connect(self) -> socket.socket | None:
+        sock = socket.socket(socket.AF_UNIX)
+        try:
+            sock.connect(f"/proc/self/fd/{self._held}")
+        except ConnectionRefusedError:
+            sock.close()
+            return None
+        return sock

@@ -26,6 +26,7 @@ _PASSED_ON = {
     signal.SIGUSR1,
     signal.SIGUSR2,
 }
+_WATCHED = _PASSED_ON | {signal.SIGCHLD}
 _SI_KERNEL = 0x80
 
 
@@ -44,15 +45,43 @@ def _move_into(keeper: int, here: Path, hidden: Path) -> None:
     os.chdir(here)
 
 
+def _leads_terminal() -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(0) == os.tcgetpgrp(1) == os.getpid()
+    return False
+
+
+def _wait(child: int, own_group: bool) -> int:
+    """The child's exit code. Meanwhile it gets our signals, and Ctrl-Z stops us with it."""
+    while True:
+        changed, status = os.waitpid(child, os.WNOHANG | (os.WUNTRACED if own_group else 0))
+        if not changed:
+            info = signal.sigwaitinfo(_WATCHED)
+            # The terminal signals a whole process group, and so may have told the child already.
+            if info.si_signo != signal.SIGCHLD and (own_group or info.si_code != _SI_KERNEL):
+                os.kill(child, info.si_signo)
+        elif os.WIFSTOPPED(status):
+            os.kill(os.getpid(), signal.SIGTSTP)
+            if _leads_terminal():
+                os.tcsetpgrp(0, child)
+            os.killpg(child, signal.SIGCONT)
+        else:
+            return os.waitstatus_to_exitcode(status)
+
+
 def execute(client: Client, node: str, command: list[str]) -> NoReturn:
     """Ends this process as the command ends."""
     variables, (keeper,) = client.call_for_descriptors(Enter(node), dict[str, str])
     env = environment(variables)
     _move_into(keeper, Path.cwd(), client.path.parent)
-    watched = _PASSED_ON | {signal.SIGCHLD}
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, watched)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED | {signal.SIGTTOU})
+    # Our process group has no number in the node, so a shell could not hand the terminal back.
+    own_group = _leads_terminal()
     if not (child := os.fork()):
         libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
+        if own_group:
+            os.setpgid(0, 0)
+            os.tcsetpgrp(0, os.getpid())
         confine()
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
@@ -62,12 +91,10 @@ def execute(client: Client, node: str, command: list[str]) -> NoReturn:
         except OSError as error:
             print(f"camrig: {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
             os._exit(127 if isinstance(error, FileNotFoundError) else 126)
-    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-        info = signal.sigwaitinfo(watched)
-        # The terminal signals the whole process group, and so has told the child already.
-        if info.si_signo != signal.SIGCHLD and info.si_code != _SI_KERNEL:
-            os.kill(child, info.si_signo)
-    status = os.waitstatus_to_exitcode(ended[1])
+    status = _wait(child, own_group)
+    with suppress(OSError):  # there may be no terminal
+        if os.tcgetpgrp(0) == child:
+            os.tcsetpgrp(0, os.getpgrp())
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(OSError):  # SIGKILL has no handler to reset

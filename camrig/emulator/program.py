@@ -19,11 +19,8 @@ from camrig.emulator.machines import Machine
 from camrig.emulator.plan import Process
 from camrig.emulator.shell import script
 
-_FIRST_PAUSE, _LONGEST_PAUSE, _STEADY = (
-    0.1,
-    2.0,
-    5.0,
-)  # before a restart; doubled after a short life
+# The pause before a restart doubles after each life that was too short to count as steady.
+_FIRST_PAUSE, _LONGEST_PAUSE, _STEADY = 0.1, 2.0, 5.0
 _LONGEST_REPORT = 1 << 20
 
 
@@ -100,8 +97,10 @@ class Program:
         self._signal_group(signal.SIGTERM)
         if not await waiting.until(lambda: not self._signal_group(0), self.spec.stop_timeout):
             self._signal_group(signal.SIGKILL)
+            if self.pid:  # it may have moved to another group
+                os.kill(self.pid, signal.SIGKILL)
         await asyncio.wait([self._task])
-        self._read_reports()
+        self._finish_reports()
 
     def _signal_group(self, number: int) -> bool:
         """Whether there was anybody to signal."""
@@ -138,6 +137,7 @@ class Program:
             pause = min(2 * pause, _LONGEST_PAUSE)
             await self.may_restart.wait()
             self._signal_group(signal.SIGKILL)  # its leftovers would hold its ports
+            self._finish_reports()
             self._begin_life()
 
     def _cause(self) -> str:
@@ -157,9 +157,18 @@ class Program:
             *lines, self._partial = (self._partial + os.read(self._pipe, 1 << 16)).split(b"\n")
             if len(self._partial) > _LONGEST_REPORT:
                 lines, self._partial = [*lines, self._partial[:200]], b""
-            for line in filter(bytes.strip, lines):
-                try:
-                    data = msgspec.json.decode(line)
-                except (ValueError, msgspec.DecodeError, RecursionError):
-                    data = line.decode(errors="replace")
-                self._record(Reported(self.spec.name, data))
+            self._report(lines)
+
+    def _finish_reports(self) -> None:
+        """A last line without its newline must neither be lost nor spoil the next life's first."""
+        self._read_reports()
+        self._report([self._partial])
+        self._partial = b""
+
+    def _report(self, lines: list[bytes]) -> None:
+        for line in filter(bytes.strip, lines):
+            try:
+                data = msgspec.json.decode(line)
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                data = line.decode(errors="replace")
+            self._record(Reported(self.spec.name, data))

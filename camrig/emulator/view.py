@@ -31,7 +31,7 @@ def _cover(directory: Path, keep: Iterable[Path]) -> None:
     links = {path: path.readlink() for path in paths if path.is_symlink()}
     trees = {}
     for path in paths:
-        if path not in links and (path.is_dir() or path.is_file()):
+        if path not in links and not (path.is_socket() or path.is_fifo()):
             try:
                 trees[path] = libc.clone_tree(str(path))
             except (FileNotFoundError, PermissionError):  # gone meanwhile, or not ours to see
@@ -44,11 +44,13 @@ def _cover(directory: Path, keep: Iterable[Path]) -> None:
         attach(tree, path)
 
 
-def _make_room(path: Path) -> None:
+def _make_room(path: Path, mounted: list[Path]) -> None:
     """Makes a directory to mount on, without making it on the real machine."""
     parent = next(above for above in (path, *path.parents) if above.exists())
     own = {os.stat(root).st_dev for root in PRIVATE}
-    if parent != path and not (is_private(parent) and parent.stat().st_dev in own):
+    ours = is_private(parent) and parent.stat().st_dev in own
+    # Covering an earlier mount would keep what is written there from its backing.
+    if parent != path and not ours and not any(map(parent.is_relative_to, mounted)):
         if parent == Path("/"):
             _cover_root()
         else:
@@ -100,7 +102,8 @@ def build(
             source = OWN / Path(target).name
             source.write_text(text)
             libc.mount(str(source), target, flags=libc.MS_BIND)
-    for target, backing in sorted(mounts.items()):
-        tree = libc.clone_tree(str(backing))
-        _make_room(Path(target).resolve())
-        libc.attach_tree(tree, target)
+    # All are cloned first, since a mount may hide the run's directory.
+    trees = {Path(target).resolve(): libc.clone_tree(str(back)) for target, back in mounts.items()}
+    for path in sorted(trees):
+        _make_room(path, [above for above in path.parents if above in trees])
+        libc.attach_tree(trees[path], str(path))
