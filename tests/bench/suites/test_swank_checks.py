@@ -1,0 +1,77 @@
+import msgspec
+import pytest
+
+from camrig.bench.suites.swank.checks import IntrudersServed, QuietCamerasUnreported
+from camrig.bench.suites.swank.reports import Polled, Served
+from camrig.emulator import events as e
+from camrig.emulator.effects import Isolate, ShowIntruder
+from camrig.emulator.record import RunRecord
+
+EPOCH = 1_800_000_000
+
+
+def report(at, what):
+    return e.Reported("desk/spotter", msgspec.to_builtins(what), at=at)
+
+
+def served(at, camera="cam-1", taken=15, opens=True):
+    return report(at, Served(camera, EPOCH + taken, opens))
+
+
+POLLED = report(5, Polled())
+CUT = [e.FaultBegan(2, "unplug", "unplug", [Isolate("cam-1")], at=12), e.FaultEnded(2, at=14)]
+
+
+@pytest.fixture
+def record(tmp_path):
+    """An intruder is on cam-1 from 10 s to 30 s."""
+
+    def record(events):
+        kinds = {"server": "host", "cam-1": "camera", "cam-2": "camera"}
+        nodes = [e.NodeEntry(name, kind, "site", name) for name, kind in kinds.items()]
+        lines = [
+            e.RigBegan(e.FORMAT, EPOCH + 1, nodes, {}, at=1),
+            e.Phase("zero", at=2),
+            e.FaultBegan(1, "intruder", "intruder", [ShowIntruder("cam-1")], at=9),
+            e.FaultProved(1, [0], "shown", at=10),
+            e.FaultEnded(1, at=30),
+            *events,
+            e.Phase("end", at=100),
+        ]
+        (tmp_path / "events.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(lines))
+        return RunRecord(tmp_path)
+
+    return record
+
+
+@pytest.mark.parametrize(
+    ("events", "verdict", "words"),
+    [
+        ([served(20)], "pass", "slowest 10.0 s"),
+        ([], "fail", "never served"),
+        ([served(45)], "fail", "served after 35.0 s"),
+        ([served(20, "cam-2")], "fail", "never served"),
+        ([served(20, taken=5)], "fail", "never served"),
+        ([served(20, opens=False)], "fail", "never served"),
+        (CUT, "inconclusive", "no intruder crossed a reachable camera"),
+        ([e.Lag(10, "farm", 1, 20, at=30)], "inconclusive", "fell behind"),
+    ],
+)
+def test_intruders_served(record, events, verdict, words):
+    result = IntrudersServed(by="server").judge(record(events))
+    assert (result.verdict, words in str(result)) == (verdict, True), result
+
+
+@pytest.mark.parametrize(
+    ("events", "verdict", "words"),
+    [
+        ([POLLED, served(20)], "pass", "none of 1"),
+        ([POLLED, served(20, "cam-2")], "fail", "cam-2 was served"),
+        ([POLLED, served(90, taken=80)], "fail", "cam-1 was served"),
+        ([POLLED, served(20, opens=False)], "fail", "does not open"),
+        ([], "inconclusive", "no spotter"),
+    ],
+)
+def test_quiet_cameras_unreported(record, events, verdict, words):
+    result = QuietCamerasUnreported().judge(record(events))
+    assert (result.verdict, words in str(result)) == (verdict, True), result
