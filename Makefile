@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/camrig run swank
 
 test: lint
-	scripts/install-packages tests/debian-packages.txt
+	scripts/install-packages tests
 	$(BIN)/pytest -n 4 --dist worksteal -m "not full_size"
 	$(BIN)/pytest -m full_size
 
@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-bench
-	scripts/install-packages benchmarks/debian-packages.txt
+	scripts/install-packages tests benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)
 
 SEEDS ?= 1 2 3 4 5 6 7 8 9 10

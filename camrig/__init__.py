@@ -3,7 +3,7 @@
 `from camrig import Rig, Topology, Reboot`: each name is imported when it is first asked for.
 """
 
-_MODULES = ("bench.faults", "bench.checks", "emulator.topology")
+_MODULES = ("bench.faults", "bench.checks", "emulator.topology", "emulator.camera_group")
 _NAMES = {
     "Rig": "bench.rig",
     "Scenario": "bench.scenario",

@@ -5,27 +5,12 @@ from typing import Any
 
 import click
 
+from camrig.bench import commands as bench
+from camrig.emulator import commands as emulator
 from camrig.errors import CamrigError, RigError
 from camrig.lazy import LazyGroup
 
-COMMANDS = {
-    "run": "camrig.bench.commands.runs:run",
-    "check": "camrig.bench.commands.runs:check",
-    "up": "camrig.bench.commands.runs:up",
-    "down": "camrig.emulator.commands:down",
-    "status": "camrig.emulator.commands:status",
-    "logs": "camrig.emulator.commands:logs",
-    "exec": "camrig.emulator.commands:exec_",
-    "forward": "camrig.emulator.commands:forward",
-    "cameras": "camrig.bench.commands.cameras:cameras",
-    "fault": "camrig.bench.commands.faults:fault",
-    "heal": "camrig.bench.commands.faults:heal",
-    "init": "camrig.bench.commands.scenarios:init",
-    "validate": "camrig.bench.commands.scenarios:validate",
-    "list": "camrig.bench.commands.scenarios:list_",
-    "doctor": "camrig.bench.commands.doctor:doctor",
-    "system": "camrig.system.cli:system",
-}
+COMMANDS = bench.COMMANDS | emulator.COMMANDS | {"system": "camrig.system.cli:system"}
 
 
 class _Main(LazyGroup):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from camrig.emulator.effects import Drop, HoldFrames, Isolate, ProcessEffect, ShutDown, WritePipes
+from camrig.emulator.effects import CameraEffect, Drop, Isolate, ProcessEffect, WritePipes
 from camrig.emulator.events import FaultBegan, FaultEnded, FaultProved
 from camrig.emulator.record import RunRecord
 
@@ -43,7 +43,7 @@ def outages(
     for fault, end in periods(run):
         cut: set[str] = set()
         for place, effect in enumerate(fault.effects):
-            if isinstance(effect, HoldFrames | ShutDown):
+            if isinstance(effect, CameraEffect) and effect.interrupts:
                 cut.add(effect.camera)
             elif isinstance(effect, Isolate):
                 cut |= {effect.node} | watched[effect.node]

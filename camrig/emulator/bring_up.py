@@ -6,31 +6,14 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec.structs import replace
-
 import camrig
-from camrig.emulator import inventory, layout
+from camrig.emulator import inventory
 from camrig.emulator.client import Client, claim
+from camrig.emulator.clips import filmed
 from camrig.emulator.launch import Init
 from camrig.emulator.plan import Plan
 from camrig.emulator.protocol import Boot
 from camrig.emulator.topology import Topology
-from camrig.errors import RigError, UsageError
-from camrig.firmware_stubs import footage
-
-
-def _filmed(topology: Topology, progress: Callable[[int, int], None] | None) -> Plan:
-    plan = layout.lay_out(topology)
-    try:
-        clips = footage.prepare(layout.footage(topology), progress)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    except OSError as error:
-        raise RigError(
-            f"cannot cache footage: {error}. Set XDG_CACHE_HOME to a place for it."
-        ) from None
-    cameras = [replace(camera, clip=str(clips[camera.number])) for camera in plan.cameras]
-    return replace(plan, cameras=cameras)
 
 
 def _visible(*directories: Path) -> list[str]:
@@ -51,7 +34,7 @@ def bring_up(
     progress: Callable[[int, int], None] | None = None,
 ) -> tuple[Init, Client, Plan]:
     """`source` is the scenario's directory. The run's is made once nothing can refuse the input."""
-    plan = _filmed(topology, progress)
+    plan = filmed(topology, progress)
     control, listener = claim(name, exact_name)
     with listener:
         client = Client(control)

@@ -10,13 +10,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from camrig.emulator import inventory, plan, topology
+from camrig.emulator.camera_group import MOST_CAMERAS
 from camrig.emulator.model import Location, Mistake, below
 from camrig.emulator.targets import Targets
 from camrig.errors import suggest
-from camrig.firmware_stubs.video import Footage
 from camrig.netns.shape import Shape
 
-_GIGABIT, _CAMERA_PORT = 10**9, 10**8
+_GIGABIT = 10**9
 _EARTH_RADIUS = 6371.0  # km
 _FIBRE_SPEED = 200_000 / 1.5  # km a second: light in glass, on a route half as long again
 
@@ -122,39 +122,26 @@ def _ordered(
     return [replace(process, after=after[name]) for name, (process, _) in found.items()]
 
 
-def footage(world: topology.Topology) -> list[Footage]:
-    """What each camera films, in the order of their numbers."""
-    return [
-        film
-        for zone in world.zones.values()
-        for group in zone.cameras.values()
-        for film in [Footage(group.video.settings(), str(group.footage or "") or None)]
-        * group.count
-    ]
-
-
-def _node(name: str, zone: str, address: IPv4Address, nic: Shape) -> dict[str, Any]:
-    return {"name": name, "zone": zone, "address": str(address), "mac": _mac(address), "nic": nic}
+def _node(name: str, zone: str, address: IPv4Address) -> dict[str, Any]:
+    return {"name": name, "zone": zone, "address": str(address), "mac": _mac(address)}
 
 
 def _populate(result: plan.Plan, name: str, zone: topology.Zone, subnet: IPv4Network) -> None:
     wanted = sum(group.count for group in zone.cameras.values())
-    if len(result.cameras) + wanted > topology.MOST_CAMERAS:
-        raise Mistake(f"a rig takes {topology.MOST_CAMERAS} cameras at most", "cameras")
+    if len(result.cameras) + wanted > MOST_CAMERAS:
+        raise Mistake(f"a rig takes {MOST_CAMERAS} cameras at most", "cameras")
     if (needed := len(zone.hosts) + wanted + 3) > subnet.num_addresses:
         raise Mistake(f"{subnet} is too small: use a /{32 - (needed - 1).bit_length()}", "subnet")
     addresses = iter(subnet.hosts())
     gateway = next(addresses)
     result.zones.append(plan.Zone(name, str(subnet), str(gateway), _mac(gateway)))
     for host_name, host in zone.hosts.items():
-        nic = Shape(host.nic.rate or _GIGABIT, host.nic.buffer)
-        fields = _node(host_name, name, next(addresses), nic)
-        result.hosts.append(plan.Host(**fields, mounts=host.mounts))
+        fields = _node(host_name, name, next(addresses))
+        result.hosts.append(plan.Host(**fields, nic=host.nic.shape(_GIGABIT), mounts=host.mounts))
     for group_name, group in zone.cameras.items():
-        nic = Shape(group.nic.rate or _CAMERA_PORT, group.nic.buffer)
         for camera in group.names(group_name):
-            fields = _node(camera, name, next(addresses), nic)
-            result.cameras.append(plan.Camera(**fields, number=len(result.cameras), clip=""))
+            fields = _node(camera, name, next(addresses))
+            result.cameras.append(group.planned(len(result.cameras), **fields))
 
 
 def _check_names(world: topology.Topology) -> None:

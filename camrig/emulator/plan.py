@@ -2,20 +2,9 @@
 
 from msgspec import Struct
 
+from camrig.emulator.camera_plan import Camera as Camera
+from camrig.emulator.node import Node as Node
 from camrig.netns.shape import Shape
-
-
-class Node(Struct, frozen=True, kw_only=True):
-    name: str
-    zone: str
-    address: str
-    mac: str
-    nic: Shape = Shape()
-
-
-class Camera(Node, frozen=True, kw_only=True):
-    number: int  # its place among all the rig's cameras, from 0
-    clip: str  # the encoded footage, a file in the cache
 
 
 class Ready(Struct, frozen=True):

@@ -7,22 +7,20 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from camrig.emulator.camera_group import Cameras
 from camrig.emulator.model import (
     Duration,
-    FilePath,
     Mistake,
     Model,
     OneOrMore,
     Rate,
     Share,
-    Size,
     Target,
 )
+from camrig.emulator.nic import Buffer, Nic
 from camrig.errors import suggest
-from camrig.firmware_stubs import video as firmware
-from camrig.netns.shape import FRAME
 
-MOST_CAMERAS, MOST_ZONES = 20_000, 100
+MOST_ZONES = 100
 
 
 def _named(pattern: str, rule: str) -> AfterValidator:
@@ -71,52 +69,7 @@ Pattern = Annotated[str, AfterValidator(regular_expression)]
 Text = Annotated[str, AfterValidator(_no_null)]
 Command = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
 Delay = Annotated[Duration, Field(le=30)]
-Buffer = Annotated[Size, Field(ge=2 * FRAME, le=2**31)]
 EmptyIfBlank = BeforeValidator(lambda value: {} if value is None else value)
-
-
-class Nic(Model):
-    """A network card. Each direction has this rate and this buffer."""
-
-    rate: Rate | None = None
-    buffer: Buffer | None = None
-
-
-class Video(Model):
-    codec: str = "h264"
-    size: str = "640x360"
-    fps: Annotated[float, Field(ge=0.1, le=120)] = 15
-    bitrate: Rate | None = None
-    gop: int | None = None  # frames from one key frame to the next; two seconds' worth if not given
-    vbr: bool = False
-
-    def settings(self) -> firmware.Video:
-        if not (size := re.fullmatch(r"(\d{1,5}) ?[xX\u00d7] ?(\d{1,5})", self.size)):
-            raise Mistake(f'"{self.size}" is not a size: write it like 640x360', "size")
-        codec = self.codec.lower().replace(".", "")
-        if codec not in firmware.CODECS:
-            raise Mistake(f'no codec "{self.codec}"; {suggest(codec, firmware.CODECS)}', "codec")
-        width, height = int(size[1]), int(size[2])
-        bitrate = self.bitrate or firmware.default_bitrate(codec, width, height, self.fps)
-        gop = max(round(2 * self.fps), 1) if self.gop is None else self.gop
-        return firmware.Video(codec, width, height, self.fps, bitrate, gop, self.vbr)
-
-    @model_validator(mode="after")
-    def _encodable(self) -> Self:
-        firmware.check(self.settings())
-        return self
-
-
-class Cameras(Model):
-    """A group of like cameras, named GROUP-1, GROUP-2 and so on."""
-
-    count: Annotated[int, Field(ge=1, le=MOST_CAMERAS)] = 1
-    video: Video = Field(default_factory=Video)
-    footage: FilePath | None = None
-    nic: Nic = Field(default_factory=Nic)
-
-    def names(self, group: str) -> list[str]:
-        return [f"{group}-{number}" for number in range(1, self.count + 1)]
 
 
 class Ready(Model):

@@ -17,7 +17,7 @@ def example(page, language, place=0):
 
 @pytest.mark.parametrize("family", [Fault, Check])
 def test_every_kind_and_option_is_documented(family):
-    page = (ROOT / f"docs/{family.key}s.md").read_text()
+    page = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
     for name, kind in family.family.items():
         if kind.__module__.startswith(f"camrig.bench.{family.key}s."):
             for word in {name, *map(key_of, kind.model_fields)} - {family.key}:

@@ -1,1 +1,14 @@
 """The bench's commands. They import the library only when called, so that help is quick."""
+
+COMMANDS = {
+    "run": "camrig.bench.commands.runs:run",
+    "check": "camrig.bench.commands.runs:check",
+    "up": "camrig.bench.commands.runs:up",
+    "cameras": "camrig.bench.commands.cameras:cameras",
+    "fault": "camrig.bench.commands.faults:fault",
+    "heal": "camrig.bench.commands.faults:heal",
+    "init": "camrig.bench.commands.scenarios:init",
+    "validate": "camrig.bench.commands.scenarios:validate",
+    "list": "camrig.bench.commands.scenarios:list_",
+    "doctor": "camrig.bench.commands.doctor:doctor",
+}

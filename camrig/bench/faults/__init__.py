@@ -3,12 +3,10 @@
 from camrig.bench.faults.base import CameraFault as CameraFault
 from camrig.bench.faults.base import Fault as Fault
 from camrig.bench.faults.base import ProcessFault as ProcessFault
+from camrig.bench.faults.camera import *
 from camrig.bench.faults.corrupt_pipe import CorruptPipe as CorruptPipe
-from camrig.bench.faults.intruder import Intruder as Intruder
 from camrig.bench.faults.kill import Kill as Kill
 from camrig.bench.faults.partition import Partition as Partition
 from camrig.bench.faults.pause import Pause as Pause
-from camrig.bench.faults.reboot import Reboot as Reboot
-from camrig.bench.faults.stall import Stall as Stall
 from camrig.bench.faults.unplug import Unplug as Unplug
 from camrig.bench.faults.zone_outage import ZoneOutage as ZoneOutage

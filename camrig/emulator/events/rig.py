@@ -1,16 +1,11 @@
-"""The lines of `events.jsonl`. Changing what a field means needs a new FORMAT."""
+"""What is recorded of the rig, its faults and its processes."""
 
 from typing import Any
 
 from msgspec import Struct, field
 
 from camrig.emulator.effects import AnyEffect
-
-FORMAT = 1
-
-
-class Event(Struct, kw_only=True, tag=True, tag_field="event"):
-    at: float = 0.0  # CLOCK_MONOTONIC, which every process in the rig shares; 0 means now
+from camrig.emulator.events.base import Event
 
 
 class NodeEntry(Struct):
@@ -103,26 +98,6 @@ class Reported(Event):
     data: Any
 
 
-class Taking(Event):
-    """Between `since` and `at`, the client at this address consumed frames of these cameras."""
-
-    since: float
-    client: str
-    cameras: str  # a hexadecimal bit mask of camera numbers
-
-
-class FramesDropped(Event):
-    """Frames that cameras have discarded for slow clients since their last such event."""
-
-    frames: dict[str, int]
-
-
-class IntruderShown(Event):
-    """The first frame with the figure in it was captured."""
-
-    cameras: list[str]
-
-
 class Lag(Event):
     """How punctual one part of the emulator was between `since` and `at`."""
 
@@ -134,7 +109,7 @@ class Lag(Event):
     dropped: int = 0  # that nobody asked for
 
 
-AnyEvent = (
+AnyRigEvent = (
     RigBegan
     | Phase
     | RigBroke
@@ -148,8 +123,5 @@ AnyEvent = (
     | ProcessExited
     | Usage
     | Reported
-    | Taking
-    | FramesDropped
-    | IntruderShown
     | Lag
 )

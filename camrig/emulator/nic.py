@@ -1,0 +1,24 @@
+"""A node's network card, as a scenario gives it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from camrig.emulator.model import (
+    Model,
+    Rate,
+    Size,
+)
+from camrig.netns.shape import FRAME, Shape
+
+Buffer = Annotated[Size, Field(ge=2 * FRAME, le=2**31)]
+
+
+class Nic(Model):
+    """A network card. Each direction has this rate and this buffer."""
+
+    rate: Rate | None = None
+    buffer: Buffer | None = None
+
+    def shape(self, default_rate: int) -> Shape:
+        return Shape(self.rate or default_rate, self.buffer)
