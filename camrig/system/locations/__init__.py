@@ -1,0 +1,1 @@
+"""The zoned location database: where everybody is, kept near where they are."""

@@ -1,0 +1,8 @@
+"""`camrig system locations`."""
+
+import click
+
+
+@click.group()
+def locations() -> None:
+    """The zoned location database."""
