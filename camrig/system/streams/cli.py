@@ -1,0 +1,8 @@
+"""`camrig system streams`."""
+
+import click
+
+
+@click.group()
+def streams() -> None:
+    """Keep every camera's past, and read it back by time."""
