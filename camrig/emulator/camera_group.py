@@ -7,9 +7,11 @@ from pydantic import Field, model_validator
 
 from camrig.emulator.camera_plan import Camera
 from camrig.emulator.model import (
+    Duration,
     FilePath,
     Mistake,
     Model,
+    OneOrMore,
     Rate,
 )
 from camrig.emulator.nic import Nic
@@ -45,10 +47,21 @@ class Video(Model):
         return self
 
 
+class Ramp(Model):
+    """The group's cameras are switched on `step` at a time."""
+
+    step: Annotated[int, Field(ge=1)]
+    every: Annotated[Duration, Field(gt=0)]
+
+
 class Cameras(Model):
     """A group of like cameras, named GROUP-1, GROUP-2 and so on."""
 
     count: Annotated[int, Field(ge=1, le=MOST_CAMERAS)] = 1
+    model: str = "generic"
+    password: Annotated[str, Field(min_length=1)] | None = None
+    quirks: Annotated[list[str], OneOrMore] = []
+    ramp: Ramp | None = None
     video: Video = Field(default_factory=Video)
     footage: FilePath | None = None
     nic: Nic = Field(default_factory=Nic)

@@ -6,3 +6,10 @@ from camrig.emulator.node import Node
 class Camera(Node, frozen=True, kw_only=True):
     number: int  # its place among all the rig's cameras, from 0
     clip: str  # the encoded footage, a file in the cache
+    sub_clip: str = ""  # the same for the sub stream, if it has one
+    port: int = 80  # of its web server
+    model: str = "generic"
+    password: str | None = None
+    auth: str | None = None  # how it asks for the password, if not as its model does
+    quirks: list[str] = []  # besides its model's
+    plugins: dict[str, str] = {}  # module -> file, for the models and quirks that are a user's
