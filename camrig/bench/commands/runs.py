@@ -3,12 +3,19 @@
 import re
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from camrig.emulator.terminal import counted, json_option
 from camrig.errors import UsageError
 
+if TYPE_CHECKING:
+    from camrig.bench.scenario import Scenario
+
+run_argument = click.argument(
+    "directory", metavar="RUN", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
 out_option = click.option(
     "--out", type=click.Path(path_type=Path), metavar="DIR", help="The run's directory."
 )
@@ -17,7 +24,7 @@ seed_option = click.option(
 )
 
 
-def _duration(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+def duration(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
     from camrig.units import parse_duration
 
     try:
@@ -26,21 +33,11 @@ def _duration(ctx: click.Context, param: click.Parameter, value: str | None) -> 
         raise click.BadParameter(str(error)) from None
 
 
-@click.command()
-@click.argument("scenario")
-@out_option
-@seed_option
-@click.option("--duration", callback=_duration, metavar="D", help="Replaces the scenario's.")
-@json_option
-def run(
-    scenario: str, out: Path | None, seed: int | None, duration: float | None, as_json: bool
-) -> None:
-    """Bring a scenario up, inject its faults, and judge it."""
-    from camrig.bench import display, scenario_file, whole_run
+def play(scenario: "Scenario", out: Path | None, as_json: bool) -> NoReturn:
+    from camrig.bench import display, whole_run
 
-    loaded = scenario_file.load(scenario, seed=seed, duration=duration)
-    with display.Progress(loaded) as progress:
-        finished = whole_run.run(loaded, out, progress)
+    with display.Progress(scenario) as progress:
+        finished = whole_run.run(scenario, out, progress)
     display.show(finished.outcome, finished.directory, as_json)
     if finished.breakdown:
         raise finished.breakdown
@@ -48,17 +45,20 @@ def run(
 
 
 @click.command()
-@click.argument(
-    "directory", metavar="RUN", type=click.Path(exists=True, file_okay=False, path_type=Path)
+@click.argument("scenario")
+@out_option
+@seed_option
+@click.option(
+    "--duration", "length", callback=duration, metavar="D", help="Replaces the scenario's."
 )
 @json_option
-def check(directory: Path, as_json: bool) -> None:
-    """Judge a saved run again."""
-    from camrig.bench import display, scenario_file, verdict
+def run(
+    scenario: str, out: Path | None, seed: int | None, length: float | None, as_json: bool
+) -> None:
+    """Bring a scenario up, inject its faults, and judge it."""
+    from camrig.bench import scenario_file
 
-    outcome = verdict.judge(directory, scenario_file.load_saved(directory))
-    display.show(outcome, directory, as_json)
-    sys.exit(outcome.exit_status)
+    play(scenario_file.load(scenario, seed=seed, duration=length), out, as_json)
 
 
 @click.command()
