@@ -3,9 +3,10 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from camrig.bench.scenario import Scenario
+from camrig.bench.soak.watch import Watch
 from camrig.emulator.client import Client
 from camrig.emulator.protocol import Heal, Inject, Injected, Launch, Mark, Stop
 from camrig.emulator.record import RunRecord
@@ -29,17 +30,26 @@ class Observer:
 
 class Player:
     def __init__(
-        self, scenario: Scenario, client: Client, run: RunRecord, observer: Observer
+        self,
+        scenario: Scenario,
+        client: Client,
+        run: RunRecord,
+        observer: Observer,
+        ramp: list[tuple[float, int]],
     ) -> None:
         self._scenario = scenario
         self._client = client
         self._run = run
         self._observer = observer
+        self._ramp = ramp  # when to end each hold
 
     def play(self, interrupted: threading.Event) -> None:
         """Starts at the record's time zero, and leaves the processes stopped."""
-        self._inject_all(interrupted)
-        if interrupted.is_set():
+        with closing(Watch(self._scenario, self._run.directory)) as watch:
+            if stopped := self._inject_all(interrupted, watch):
+                self._client.call(Mark(stopped))
+        if interrupted.is_set() or stopped == "low-disk":
+            interrupted.set()
             self._client.call(Mark("interrupted"))
         self._observer.stage("healing, and waiting for recovery")
         self._client.call(Heal())
@@ -65,24 +75,36 @@ class Player:
         self._run.refresh()
         return any(check.recovering(self._run) for check in self._scenario.checks)
 
-    def _inject_all(self, interrupted: threading.Event) -> None:
+    def _inject_all(self, interrupted: threading.Event, watch: Watch) -> str | None:
+        """Returns the watch's reason, if that is what ended it."""
         self._run.refresh()
-        zero = self._run.zero
+        zero, reason = self._run.zero, None
 
         def wait_for(at: float) -> bool:
-            while (left := zero + at - time.monotonic()) > 0 and not interrupted.is_set():
+            nonlocal reason
+            while (left := zero + at - time.monotonic()) > 0 and not reason:
                 self._observer.elapsed(at - left)
-                if not interrupted.wait(min(left, _TICK)):
-                    self._client.check()
-            return not interrupted.is_set()
+                if interrupted.wait(min(left, _TICK)):
+                    break
+                self._client.check()
+                reason = watch.reason_to_stop(at - left) if self._scenario.is_soak else None
+            return not (reason or interrupted.is_set())
 
-        def inject(at: float, request: Inject) -> None:
-            self._observer.injected(at, request, self._client.call(request, Injected))
+        def carry_out(at: float, request: Inject | Heal) -> None:
+            if isinstance(request, Inject):
+                self._observer.injected(at, request, self._client.call(request, Injected))
+            else:
+                self._client.call(request)
 
+        schedule: list[tuple[float, Inject | Heal]] = [(at, Heal(hold)) for at, hold in self._ramp]
+        schedule += self._scenario.schedule(self._run.targets)
+        schedule.sort(key=lambda entry: entry[0])
         # Threads, because waiting for one fault's evidence must not delay the next.
         with ThreadPoolExecutor(64) as pool:
-            schedule = self._scenario.schedule(self._run.targets)
-            pending = [pool.submit(inject, at, request) for at, request in schedule if wait_for(at)]
+            pending = [
+                pool.submit(carry_out, at, request) for at, request in schedule if wait_for(at)
+            ]
             wait_for(self._scenario.duration)
         for each in pending:
             each.result()
+        return reason

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Self
 
-from camrig.bench import runs, scenario_file
+from camrig.bench import ramps, runs, scenario_file
 from camrig.bench.faults import Fault
 from camrig.bench.injection import Injection
 from camrig.bench.nodes import Camera, Host, Node
@@ -44,6 +44,7 @@ class Rig:
             self.scenario = scenario_file.load(scenario)
         self.cleanup = ExitStack()  # of what was started through the rig's nodes
         self.played = False
+        self._ramp: list[tuple[float, int]] = []
         self._out = out
         self._name = name
         self._observer = observer or Observer()
@@ -63,6 +64,12 @@ class Rig:
         self.targets = Targets.of(self.plan)
         self._nodes = {node.name: node for node in self.plan.nodes}
         self._record = RunRecord(self.directory)
+
+    def hold_ramps(self) -> None:
+        """Switches off the cameras that a ramp brings on later."""
+        self._ramp = self._ramp or [
+            (step.at, Injection(self.client, step.hold).id) for step in ramps.steps(self.scenario)
+        ]
 
     def start(self) -> None:
         """Starts the processes, and returns at time zero."""
@@ -157,7 +164,8 @@ class Rig:
         if self.played:
             raise UsageError("a rig plays its scenario once")
         self.played = True
-        player = Player(self.scenario, self.client, self._record, self._observer)
+        self.hold_ramps()
+        player = Player(self.scenario, self.client, self._record, self._observer, self._ramp)
         player.play(interrupted or threading.Event())
 
     def play(self) -> Outcome:

@@ -7,17 +7,30 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationInfo,
+    model_validator,
+)
 
-from camrig.bench import plugins
-from camrig.bench.checks import Check
+from camrig.bench import plugins, ramps
+from camrig.bench.checks import (
+    Check,
+    resources,  # noqa: F401
+)
 from camrig.bench.faults import Fault
 from camrig.bench.kinds import Kind
+from camrig.bench.soak import aim, draw
+from camrig.bench.soak.chaos import Chaos
 from camrig.emulator.layout import lay_out
 from camrig.emulator.model import Duration, FilePath, Mistake, OneOrMore, below
 from camrig.emulator.protocol import Inject
 from camrig.emulator.targets import Targets
 from camrig.emulator.topology import Label, Topology
+from camrig.errors import UsageError
 from camrig.units import format_duration
 
 FORMAT = 1
@@ -51,6 +64,8 @@ class Scenario(Topology):
     plugins: Annotated[list[str], OneOrMore] = []
     faults: Annotated[list[Annotated[SerializeAsAny[Fault], _one_of(Fault)]], _NoneIfBlank] = []
     checks: Annotated[list[Annotated[SerializeAsAny[Check], _one_of(Check)]], _NoneIfBlank] = []
+    chaos: Chaos = Field(default_factory=Chaos)
+    _drawn: bool = PrivateAttr(False)
 
     @model_validator(mode="before")
     @classmethod
@@ -74,7 +89,39 @@ class Scenario(Topology):
         for place, check in enumerate(self.checks):
             with below("checks", place), _plugin_code(check.check):
                 check.validate_targets(targets)
+        for place, choice in enumerate(self.chaos.faults):
+            with below("chaos", "faults", place), _plugin_code(choice.fault.fault):
+                draw.sample(choice, aim.candidates(choice.fault, targets), targets, Random(0))
+        for step in ramps.steps(self):
+            if step.at >= self.duration:
+                end = format_duration(self.duration)
+                raise Mistake(
+                    f"this ramp outlasts the run, which ends at {end}: raise `duration`",
+                    *step.where,
+                )
         return self
+
+    @property
+    def is_soak(self) -> bool:
+        return self._drawn
+
+    def soaked(self, duration: float, faults: list[Fault] | None = None) -> Self:
+        """With faults drawn from the seed, or those drawn before, in place of its own."""
+        soak = self.model_copy(update={"duration": duration})
+        if not (faults := draw.draw(soak) if faults is None else faults):
+            raise UsageError(f"no fault fits into a soak of {format_duration(duration)}: try 1m")
+        soak = soak.model_copy(update={"faults": faults})
+        soak._drawn = True
+        return soak
+
+    def playing(self, faults: list[Fault], duration: float) -> Self:
+        """An ordinary scenario with those faults."""
+        other = self.model_copy(update={"faults": faults, "duration": duration})
+        other._drawn = False
+        return other
+
+    def random_for(self, place: int) -> Random:
+        return Random(f"{self.seed}/{place}")
 
     def schedule(self, targets: Targets) -> list[tuple[float, Inject]]:
         """The faults by time, with every random choice made. The seed alone decides them."""
@@ -85,5 +132,5 @@ class Scenario(Topology):
                 message = f"this fault is due at {at} but the run ends at {end}: raise `duration`"
                 raise Mistake(message, "faults", place, "at")
             with below("faults", place, "target"), _plugin_code(fault.fault):
-                due.append((fault.at, fault.request(targets, Random(f"{self.seed}/{place}"))))
+                due.append((fault.at, fault.request(targets, self.random_for(place))))
         return sorted(due, key=lambda entry: entry[0])

@@ -5,18 +5,22 @@ import re
 from pathlib import Path
 from typing import Any
 
+import msgspec
+from msgspec import Struct
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 
 from camrig.bench.document import Document
+from camrig.bench.faults import Fault
 from camrig.bench.scenario import FORMAT, Scenario
 from camrig.emulator.model import Location
 from camrig.emulator.record import EVENTS
 from camrig.errors import UsageError, suggest
 from camrig.firmware_stubs import footage
+from camrig.units import format_duration
 
-SAVED = "scenario.yaml"
+SAVED, SCHEDULE = "scenario.yaml", "schedule.json"
 _SUITES = Path(__file__).with_name("suites")
 
 
@@ -95,17 +99,56 @@ def _unusable(path: Path) -> str | None:
     return None
 
 
-def load_saved(run: Path) -> Scenario:
-    """The scenario of a run, whose footage may be long gone."""
+class _Schedule(Struct):
+    """A soak's faults, which would outgrow a scenario file."""
+
+    format: int
+    faults: list[dict[str, Any]]
+
+
+def load_saved(run: Path, drawn: bool = True) -> Scenario:
+    """The scenario of a run, whose footage may be long gone; if `drawn`, with a soak's faults."""
     if not (run / SAVED).exists() or not (run / EVENTS).exists():
         raise UsageError(f"{run} is not a run, which has {SAVED} and {EVENTS}: try runs/latest")
-    return _parse(Document(run / SAVED), {})
+    scenario = _parse(Document(run / SAVED), {})
+    if not (drawn and (path := run / SCHEDULE).exists()):
+        return scenario
+    try:
+        faults = msgspec.json.decode(path.read_bytes(), type=_Schedule).faults
+        return scenario.soaked(scenario.duration, [Fault.pick(fault) for fault in faults])
+    except (msgspec.DecodeError, ValueError) as error:
+        raise UsageError(f"{path} is damaged: {error}") from None
 
 
 def save(scenario: Scenario, run: Path) -> None:
     """Writes every value, so that a later change of default cannot alter what the run meant."""
+    data = _headed(scenario, scenario.model_dump(mode="json", exclude_none=True))
+    if scenario.is_soak:
+        (run / SCHEDULE).write_bytes(msgspec.json.encode(_Schedule(FORMAT, data.pop("faults"))))
+    write(data, run / SAVED)
+
+
+def terse(scenario: Scenario) -> dict[str, Any]:
+    """Without the defaults, for people to read."""
+    data = scenario.model_dump(mode="json", exclude_defaults=True)
+    data["faults"] = [
+        {"at": "0s", "fault": fault.fault} | its
+        for fault, its in zip(scenario.faults, data.get("faults", []), strict=True)
+    ]
+    data["checks"] = [
+        {"check": check.check} | its
+        for check, its in zip(scenario.checks, data.pop("checks", []), strict=True)
+    ]
+    return _headed(scenario, data)
+
+
+def _headed(scenario: Scenario, data: dict[str, Any]) -> dict[str, Any]:
+    duration = format_duration(scenario.duration)
+    first = {"format": FORMAT, "name": scenario.name, "seed": scenario.seed, "duration": duration}
+    return first | data | {"directory": str(scenario.directory)}
+
+
+def write(data: dict[str, Any], path: Path) -> None:
     yaml = YAML(typ="safe", pure=True)
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]  # order gives addresses
-    data = scenario.model_dump(mode="json", exclude_none=True)
-    first = {key: data[key] for key in ("name", "seed", "duration")}
-    yaml.dump({"format": FORMAT} | first | data, run / SAVED)
+    yaml.dump(data, path)

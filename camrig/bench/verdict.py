@@ -1,17 +1,21 @@
-"""Judges a run's directory, and writes `result.json` and `junit.xml` into it."""
+"""Judges a run's directory, and writes `result.json`, `junit.xml` and `report.html` into it."""
 
-import re
 import traceback
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from xml.etree import ElementTree
 
 import msgspec
-from msgspec import Struct
 
-from camrig.bench.checks.base import RANKED, Check, Miss, Result, Verdict, cut_short
+from camrig.bench.checks.base import RANKED, Check, Miss, Result, cut_short
+from camrig.bench.junit import junit
 from camrig.bench.outages import periods
+from camrig.bench.outcome import FORMAT, FaultReport, Judged
+from camrig.bench.outcome import Outcome as Outcome
+from camrig.bench.ramps import RAMP
+from camrig.bench.report import page
 from camrig.bench.scenario import Scenario
+from camrig.bench.secrets import redactor
 from camrig.emulator.events import (
     FaultMissed,
     FaultProved,
@@ -22,47 +26,10 @@ from camrig.emulator.events import (
 )
 from camrig.emulator.record import RunRecord, tail
 from camrig.errors import UsageError
-
-FORMAT = 1
-
-
-class Judged(Struct):
-    name: str
-    verdict: Verdict
-    detail: str
-    evidence: list[str]
+from camrig.units import format_size
 
 
-class FaultReport(Struct):
-    label: str
-    at: float  # seconds after time zero
-    until: float
-    took_effect: bool
-    evidence: list[str]
-
-
-class Outcome(Struct):
-    format: int
-    verdict: Verdict
-    seed: int
-    name: str
-    seconds: float
-    checks: list[Judged]
-    faults: list[FaultReport]
-
-    @property
-    def exit_status(self) -> int:
-        return {"pass": 0, "fail": 1, "inconclusive": 3}[self.verdict]
-
-    def __str__(self) -> str:
-        lines = [f"verdict: {self.verdict}"]
-        for check in self.checks:
-            lines.append(f"{check.verdict}: {check.name}: {check.detail}")
-            lines += [f"    {line}" for line in check.evidence]
-        return "\n".join(lines)
-
-
-def _faults(run: RunRecord) -> list[FaultReport]:
+def _faults(run: RunRecord, redact: Callable[[str], str]) -> list[FaultReport]:
     proved: dict[int, set[int]] = defaultdict(set)
     evidence: dict[int, list[str]] = defaultdict(list)
     for miss in run.events(FaultMissed):
@@ -76,9 +43,10 @@ def _faults(run: RunRecord) -> list[FaultReport]:
             round(fault.at - run.zero, 3),
             round(end - run.zero, 3),
             len(proved[fault.id]) == len(fault.effects) > 0,
-            evidence[fault.id][:10] or ["nothing showed that it acted"],
+            [*map(redact, evidence[fault.id][:10])] or ["nothing showed that it acted"],
         )
         for fault, end in periods(run)
+        if fault.fault != RAMP
     ]
 
 
@@ -96,11 +64,21 @@ def _never_ready(run: RunRecord) -> Result:
     return result
 
 
-def _own_checks(run: RunRecord, scenario: Scenario, faults: list[FaultReport]) -> dict[str, Result]:
+def _own_checks(
+    run: RunRecord, scenario: Scenario, faults: list[FaultReport], failed: bool
+) -> dict[str, Result]:
     """What every run must get right. They are listed only when they do not pass."""
     results = {}
     if broke := run.events(RigBroke):
         results["rig"] = Result.inconclusive(broke[0].reason)
+    elif run.phase("low-disk"):
+        floor = format_size(scenario.chaos.min_free)
+        results["complete"] = Result.inconclusive(
+            f"the disk had under {floor} free at {run.clock(run.healed)}"
+        )
+    elif run.phase("failed"):
+        if not failed:
+            results["complete"] = Result.inconclusive("the soak stopped for a failure that passed")
     elif cut_short(run):
         results["complete"] = Result.inconclusive(
             f"the run was cut short at {run.clock(run.healed)}"
@@ -119,7 +97,7 @@ def _own_checks(run: RunRecord, scenario: Scenario, faults: list[FaultReport]) -
     return results
 
 
-def _attempt(check: Check, run: RunRecord) -> Result:
+def attempt(check: Check, run: RunRecord) -> Result:
     try:
         result = check.judge(run)
         if not isinstance(result, Result):
@@ -134,49 +112,24 @@ def judge(directory: Path, scenario: Scenario) -> Outcome:
     run = RunRecord(directory)
     if not run.events(RigBegan):
         raise UsageError(f"{directory} has nothing to judge: its rig never came up")
-    faults = _faults(run)
+    redact = redactor(scenario)
+    faults = _faults(run, redact)
     if run.phase("zero"):
-        results = [(check.check, _attempt(check, run)) for check in scenario.checks]
-        results += _own_checks(run, scenario, faults).items()
+        results = [(check.check, attempt(check, run)) for check in scenario.checks]
+        failed = any(result.verdict == "fail" for _, result in results)
+        results += _own_checks(run, scenario, faults, failed).items()
     else:
         results = [("ready", _never_ready(run))]
-    checks = [Judged(name, each.verdict, each.detail, each.evidence) for name, each in results]
+    checks = [
+        Judged(name, each.verdict, redact(each.detail), [*map(redact, each.evidence)])
+        for name, each in results
+    ]
     verdict = max((check.verdict for check in checks), key=RANKED.index)
     seconds = round(run.end - run.zero, 3)
     outcome = Outcome(FORMAT, verdict, scenario.seed, scenario.name, seconds, checks, faults)
     (directory / "result.json").write_bytes(
         msgspec.json.format(msgspec.json.encode(outcome)) + b"\n"
     )
-    (directory / "junit.xml").write_text(_junit(outcome), encoding="utf-8")
+    (directory / "junit.xml").write_text(junit(outcome), encoding="utf-8")
+    page.write(run, scenario, outcome, redact)
     return outcome
-
-
-def _junit(outcome: Outcome) -> str:
-    """Inconclusive is an error, not a skip, which would show as green."""
-    verdicts = [check.verdict for check in outcome.checks]
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name=outcome.name,
-        tests=str(len(verdicts)),
-        failures=str(verdicts.count("fail")),
-        errors=str(verdicts.count("inconclusive")),
-        time=str(outcome.seconds),
-    )
-    tags = {"pass": "system-out", "fail": "failure", "inconclusive": "error"}
-    seen: Counter[str] = Counter()
-    for check in outcome.checks:
-        seen[check.name] += 1  # a CI server takes cases of one name for retries of one test
-        name = check.name + (f" ({seen[check.name]})" if seen[check.name] > 1 else "")
-        case = ElementTree.SubElement(suite, "testcase", classname=outcome.name, name=name)
-        message = (
-            {} if check.verdict == "pass" else {"message": check.detail, "type": check.verdict}
-        )
-        body = ElementTree.SubElement(case, tags[check.verdict], message)
-        body.text = "\n".join([check.detail, *check.evidence])
-    ElementTree.indent(root)
-    text = ElementTree.tostring(root, encoding="unicode")
-    # XML cannot hold most control characters at all, and logs are full of them.
-    text = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", text)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ class Finished(NamedTuple):
 
 
 @contextmanager
-def _interruptible(interrupted: threading.Event) -> Iterator[None]:
+def interruptible(interrupted: threading.Event) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM sets the event. A second one raises KeyboardInterrupt."""
 
     def handle(*_: object) -> None:
@@ -37,14 +37,22 @@ def _interruptible(interrupted: threading.Event) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def run(scenario: Scenario, out: Path | None, observer: Observer) -> Finished:
+def run(
+    scenario: Scenario,
+    out: Path | None,
+    observer: Observer,
+    interrupted: threading.Event | None = None,
+) -> Finished:
+    """Signals end the run early, unless the caller brings its own event for that."""
     rig, breakdown = Rig(scenario, out=out, observer=observer), None
     rig.boot()
     try:
+        rig.hold_ramps()
         rig.start()
-        with _interruptible(interrupted := threading.Event()):
+        event = interrupted or threading.Event()
+        with nullcontext() if interrupted else interruptible(event):
             observer.stage("running")
-            rig.run(interrupted)
+            rig.run(event)
     except KeyboardInterrupt:
         rig.abort()
     except NeverReady:

@@ -2,7 +2,11 @@
 
 COMMANDS = {
     "run": "camrig.bench.commands.runs:run",
-    "check": "camrig.bench.commands.runs:check",
+    "check": "camrig.bench.commands.check:check",
+    "report": "camrig.bench.commands.soaks:report",
+    "soak": "camrig.bench.commands.soaks:soak",
+    "replay": "camrig.bench.commands.soaks:replay",
+    "shrink": "camrig.bench.commands.soaks:shrink",
     "up": "camrig.bench.commands.runs:up",
     "cameras": "camrig.bench.commands.cameras:cameras",
     "fault": "camrig.bench.commands.faults:fault",

@@ -1,0 +1,1 @@
+"""Long runs under faults drawn from a seed, and the shrinking of those that fail."""

@@ -1,0 +1,26 @@
+"""Writes a shrunk schedule as a scenario and a test."""
+
+from pathlib import Path
+
+from camrig.bench import scenario_file
+from camrig.bench.soak.trials import Shrunk
+
+_TEST = """\
+import pytest
+
+
+@pytest.mark.camrig("shrunk.yaml")
+def test_the_shrunk_schedule(rig):
+    rig.play()
+"""
+
+
+def write(shrunk: Shrunk, directory: Path) -> None:
+    data = scenario_file.terse(shrunk.scenario)
+    data.pop("chaos", None)
+    scenario_file.write(data, directory / "shrunk.yaml")
+    (directory / "test_shrunk.py").write_text(_TEST)
+    # Only what happened, without the topology and its passwords: this one can be shown to anybody.
+    schedule = {key: data.get(key, []) for key in ("format", "seed", "duration", "faults")}
+    counts = {"failures": shrunk.failures, "runs": shrunk.runs}
+    scenario_file.write(schedule | counts, directory / "schedule.yaml")
