@@ -4,9 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from camrig.emulator.effects import CameraEffect, Drop, Isolate, ProcessEffect, WritePipes
+from camrig.emulator.effects import (
+    AbortConnections,
+    CameraEffect,
+    Degrade,
+    Drop,
+    FillDisk,
+    Isolate,
+    PowerOff,
+    ProcessEffect,
+    WritePipes,
+)
 from camrig.emulator.events import FaultBegan, FaultEnded, FaultProved
 from camrig.emulator.record import RunRecord
+from camrig.emulator.targets import Targets
 
 
 class Outage(NamedTuple):
@@ -28,6 +39,19 @@ def _holds_down(effect: ProcessEffect) -> bool:
     return effect.title is None and not isinstance(effect, WritePipes)
 
 
+def _crossing(effect: Degrade, targets: Targets, watched: dict[str, set[str]]) -> set[str]:
+    """The cameras whose video takes the cable. A bad one may be as good as cut."""
+    ends, nodes = {effect.source, effect.destination}, targets.entries
+    if node := next(iter(ends & nodes.keys()), None):
+        return {node} | watched[node]
+    return {
+        camera
+        for client, cameras in watched.items()
+        for camera in cameras
+        if client in nodes and {nodes[client].zone, nodes[camera].zone} == ends
+    }
+
+
 def outages(
     run: RunRecord, clients: Callable[[str], list[str]], processes: bool = True
 ) -> dict[str, list[Outage]]:
@@ -45,8 +69,12 @@ def outages(
         for place, effect in enumerate(fault.effects):
             if isinstance(effect, CameraEffect) and effect.interrupts:
                 cut.add(effect.camera)
-            elif isinstance(effect, Isolate):
+            elif isinstance(effect, Isolate | PowerOff | AbortConnections):
                 cut |= {effect.node} | watched[effect.node]
+            elif isinstance(effect, FillDisk):
+                cut |= watched[effect.host]
+            elif isinstance(effect, Degrade):
+                cut |= _crossing(effect, targets, watched)
             elif isinstance(effect, Drop):  # TCP needs both directions
                 ends = effect.sources, effect.destinations
                 for near, far in (ends, ends[::-1]):

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 LENGTH = struct.Struct("!I")
+MOST_DESCRIPTORS = 253  # in one message: the kernel's SCM_MAX_FD
 
 
 def frame(message: object) -> bytes:
@@ -30,7 +31,7 @@ class Channel:
 
     def receive(self, kind: Any) -> Any:
         """The next message, as a `kind`. Raises EOFError when the other end has gone."""
-        first, self.descriptors, _, _ = socket.recv_fds(self.socket, 1, 8)
+        first, self.descriptors, _, _ = socket.recv_fds(self.socket, 1, MOST_DESCRIPTORS)
         for descriptor in self.descriptors:
             os.set_inheritable(descriptor, False)
         (length,) = LENGTH.unpack(first + self._exactly(LENGTH.size - len(first)))

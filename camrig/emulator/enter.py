@@ -14,7 +14,7 @@ from typing import NoReturn
 from camrig.emulator import view
 from camrig.emulator.client import Client
 from camrig.emulator.confine import NODE_NAMESPACES, confine, environment
-from camrig.emulator.protocol import Enter
+from camrig.emulator.protocol import Enter, Entered
 from camrig.errors import CamrigError
 from camrig.netns import libc
 
@@ -30,10 +30,10 @@ _WATCHED = _PASSED_ON | {signal.SIGCHLD}
 _SI_KERNEL = 0x80
 
 
-def _move_into(keeper: int, here: Path, hidden: Path) -> None:
+def _move_into(keeper: int, here: Path, hidden: Path, run: Path) -> None:
     libc.setns(keeper, libc.CLONE_NEWUSER)
     tree = None
-    if view.is_private(here) and here not in view.PRIVATE:
+    if view.is_private(here) and here not in view.PRIVATE and not here.is_relative_to(run):
         libc.unshare(libc.CLONE_NEWNS)
         libc.mount("tmpfs", str(hidden), "tmpfs")
         tree = libc.clone_tree(".")
@@ -71,9 +71,9 @@ def _wait(child: int, own_group: bool) -> int:
 
 def execute(client: Client, node: str, command: list[str]) -> NoReturn:
     """Ends this process as the command ends."""
-    variables, (keeper,) = client.call_for_descriptors(Enter(node), dict[str, str])
-    env = environment(variables)
-    _move_into(keeper, Path.cwd(), client.path.parent)
+    entered, (keeper,) = client.call_for_descriptors(Enter(node), Entered)
+    env = environment(entered.env)
+    _move_into(keeper, Path.cwd(), client.path.parent, Path(entered.directory).resolve())
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED | {signal.SIGTTOU})
     # Our process group has no number in the node, so a shell could not hand the terminal back.
     own_group = _leads_terminal()

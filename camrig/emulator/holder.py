@@ -5,13 +5,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, cycle
 
 from camrig.emulator import waiting
 from camrig.emulator.cuts import Cuts
+from camrig.emulator.disks import Disks
 from camrig.emulator.effects import (
+    AbortConnections,
     AnyCameraEffect,
     AnyEffect,
+    CameraEffect,
+    Degrade,
+    Drop,
+    FillDisk,
+    Isolate,
+    PowerOff,
     ProcessEffect,
     ShowIntruder,
     Signal,
@@ -26,11 +34,16 @@ from camrig.emulator.events import (
     IntruderShown,
 )
 from camrig.emulator.farm.messages import SetEffects
+from camrig.emulator.power import Power
 from camrig.emulator.protocol import FaultStatus, Inject, Injected
+from camrig.emulator.shaping import Shaper
 from camrig.emulator.strikes import GRACE, Missed, Strike, Strikes
+from camrig.emulator.terminal import counted
 from camrig.emulator.workers import Worker
+from camrig.errors import CamrigError
 
 _PROMPTLY = 2.0  # how long the caller is kept waiting for evidence
+_Momentary = Signal | WritePipes | AbortConnections
 
 
 @dataclass
@@ -38,6 +51,7 @@ class _Held:
     id: int
     label: str
     effects: dict[int, AnyEffect]  # those still in force, by position
+    resting: set[tuple[float, float]] = field(default_factory=set)  # pulses, between beats
     ends: float | None = None
     timer: asyncio.Task[None] | None = None
     proved: set[int] = field(default_factory=set)
@@ -48,12 +62,18 @@ class Holder:
     def __init__(
         self,
         cuts: Cuts,
+        shaper: Shaper,
+        power: Power,
+        disks: Disks,
         farms: dict[str, Worker],
         strikes: Strikes,
         record: Callable[[Event], None],
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._cuts = cuts
+        self._shaper = shaper
+        self._power = power
+        self._disks = disks
         self._farms = farms  # by camera
         self._strikes = strikes
         self._record = record
@@ -74,7 +94,8 @@ class Holder:
         self._held[held.id] = held
         try:
             await self._apply()
-        except OSError:
+            aborted = self._cuts.reset(request.effects)
+        except (OSError, CamrigError):
             del self._held[held.id]
             await self._apply()
             raise
@@ -83,7 +104,9 @@ class Holder:
         self._record(FaultBegan(held.id, request.fault, held.label, request.effects, at=began))
         for reason in result.missed:
             self._record(FaultMissed(held.id, reason))
-        momentary = all(isinstance(effect, Signal | WritePipes) for effect in request.effects)
+        for pulse in {effect.pulse for effect in request.effects if effect.pulse}:
+            self._tasks.create_task(self._beat(held, pulse, began))
+        momentary = all(isinstance(effect, _Momentary) for effect in request.effects)
         if request.duration is not None or momentary:
             self._end_at(held, began + (request.duration or 0))
         acknowledged = [
@@ -91,8 +114,12 @@ class Holder:
             for place, effect in held.effects.items()
             if not isinstance(effect, ProcessEffect | ShowIntruder)
         ]
-        if acknowledged:
-            result.evidence.append(_in_force([request.effects[place] for place in acknowledged]))
+        if aborted == 0:
+            result.missed.append("there was no open connection to reset")
+            self._record(FaultMissed(held.id, result.missed[-1]))
+        elif acknowledged:
+            effects = [request.effects[place] for place in acknowledged]
+            result.evidence.append(_in_force(effects, aborted))
             self._record(FaultProved(held.id, acknowledged, result.evidence[-1]))
         self._prove_intruders()
         if strikes:
@@ -153,6 +180,15 @@ class Holder:
                 evidence = f"a figure entered the picture of {', '.join(list(shown.values())[:4])}"
                 self._record(FaultProved(held.id, list(shown), evidence))
 
+    async def _beat(self, held: _Held, pulse: tuple[float, float], due: float) -> None:
+        for span in cycle(pulse):
+            due += span
+            await asyncio.sleep(due - time.monotonic())
+            if held.ended.is_set():
+                return
+            held.resting ^= {pulse}
+            await self._apply()
+
     def _end_at(self, held: _Held, end: float) -> None:
         async def release() -> None:
             for lead in sorted({effect.lead for effect in held.effects.values()} | {0})[::-1]:
@@ -169,10 +205,18 @@ class Holder:
 
     async def _apply(self) -> None:
         async with self._turn:
-            owned = {(h.id, n): e for h in self._held.values() for n, e in h.effects.items()}
-            # The network first: a camera that shuts down must not get a last word out.
+            owned = {
+                (held.id, place): effect
+                for held in self._held.values()
+                for place, effect in held.effects.items()
+                if effect.pulse not in held.resting
+            }
+            # The network first: a node that shuts down must not get a last word out.
             self._cuts.apply(owned.values())
+            await self._shaper.apply(owned.values())
+            self._disks.apply(owned.values())
             self._strikes.keep({o: e for o, e in owned.items() if isinstance(e, ProcessEffect)})
+            await self._power.apply(owned.values())
             await self._tell_farms([e for e in owned.values() if isinstance(e, AnyCameraEffect)])
 
     async def _tell_farms(self, effects: list[AnyCameraEffect]) -> None:
@@ -189,9 +233,13 @@ class Holder:
             await farm.ask(SetEffects(cameras))
 
 
-def _in_force(effects: list[AnyEffect]) -> str:
-    cameras = {effect.camera for effect in effects if isinstance(effect, AnyCameraEffect)}
-    others = sum(not isinstance(effect, AnyCameraEffect) for effect in effects)
-    parts = [f"the kernel took {others} packet rule{'s' * (others != 1)}"] if others else []
-    parts += [f"{len(cameras)} camera{'s' * (len(cameras) != 1)} confirmed"] if cameras else []
-    return " and ".join(parts)
+def _in_force(effects: list[AnyEffect], aborted: int | None) -> str:
+    rules = sum(isinstance(effect, Isolate | Drop | Degrade) for effect in effects)
+    parts = [
+        ("the kernel took {}", rules, "packet rule"),
+        ("the kernel reset {}", aborted, "connection"),
+        ("{} filled up", sum(isinstance(effect, FillDisk) for effect in effects), "disk"),
+        ("{} lost power", sum(isinstance(effect, PowerOff) for effect in effects), "node"),
+        ("{} confirmed", len({e.camera for e in effects if isinstance(e, CameraEffect)}), "camera"),
+    ]
+    return " and ".join(text.format(counted(many, noun)) for text, many, noun in parts if many)

@@ -23,8 +23,6 @@ from camrig.emulator.protocol import Boot, Reply
 from camrig.errors import CamrigError, RigError
 from camrig.netns import libc
 
-_CAMERAS_IN_A_FARM = 1200  # beyond this, one process runs short of time before the machine does
-
 
 def _unshare(owner: Channel) -> None:
     libc.unshare(libc.CLONE_NEWUSER | NODE_NAMESPACES)
@@ -67,7 +65,7 @@ def _live(owner: Channel, listener: socket.socket) -> None:
     spaces = namespaces.create(plan)
     # The workers are forked first: they start while the network is built, and stay small.
     hosts = {host.address: spaces[host.name] for host in plan.hosts}
-    count = min(-(-len(plan.cameras) // _CAMERAS_IN_A_FARM), len(os.sched_getaffinity(0)))
+    count = requirements.farms_needed(plan)
     farms: dict[str, Worker] = {}
     for number in range(count):
         cameras = [(camera, spaces[camera.name]) for camera in plan.cameras[number::count]]

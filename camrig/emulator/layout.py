@@ -64,11 +64,13 @@ def _links(world: topology.Topology) -> Iterator[plan.Link]:
                 raise ValueError(f"{' and '.join(link.between)} already have a link: keep one")
     for first, second in combinations(world.zones, 2):
         link = listed.get(frozenset((first, second))) or topology.Link(between=(first, second))
-        delay = (
-            _delay(world.zones[first], world.zones[second]) if link.delay is None else link.delay
-        )
-        shape = Shape(link.rate or _GIGABIT, link.buffer, delay, link.jitter, link.loss)
-        yield plan.Link((first, second), shape)
+        distance = _delay(world.zones[first], world.zones[second])
+        yield plan.Link(link.between, *(_shape(way, distance) for way in link.directions()))
+
+
+def _shape(way: topology.Direction, distance: float) -> Shape:
+    delay = distance if way.delay is None else way.delay
+    return replace(way.shape(), rate=way.rate or _GIGABIT, delay=delay)
 
 
 def _processes(world: topology.Topology, nodes: plan.Plan) -> list[plan.Process]:
@@ -137,7 +139,8 @@ def _populate(result: plan.Plan, name: str, zone: topology.Zone, subnet: IPv4Net
     result.zones.append(plan.Zone(name, str(subnet), str(gateway), _mac(gateway)))
     for host_name, host in zone.hosts.items():
         fields = _node(host_name, name, next(addresses))
-        result.hosts.append(plan.Host(**fields, nic=host.nic.shape(_GIGABIT), mounts=host.mounts))
+        nic = host.nic.shape(_GIGABIT)
+        result.hosts.append(plan.Host(**fields, nic=nic, mounts=host.mounts, disk=host.disk))
     for group_name, group in zone.cameras.items():
         for camera in group.names(group_name):
             fields = _node(camera, name, next(addresses))

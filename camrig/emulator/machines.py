@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from camrig.emulator import view
+from camrig.emulator import view, waiting
 from camrig.emulator.confine import NODE_NAMESPACES, confine
 from camrig.emulator.namespaces import QUIET
-from camrig.emulator.plan import Host, Node
+from camrig.emulator.plan import Device, Host, Node
 from camrig.emulator.protocol import Boot
 from camrig.errors import RigError, UsageError, suggest
-from camrig.netns import libc, namespace
+from camrig.netns import libc, namespace, tcp
 
 T = TypeVar("T")
 
@@ -29,12 +29,34 @@ class Machine:
         if isinstance(node, Host):
             for directory in (self.directory, *self._mounts.values()):
                 directory.mkdir(parents=True, exist_ok=True)
+        self._boot, self._names = boot, names
+        self._keeper: int | None = None
+        self.switch_on()
+
+    @property
+    def keeper(self) -> int:
+        """A pidfd whose namespaces are the node's."""
+        if self._keeper is None:
+            raise UsageError(f"{self.node.name} has no power: heal its power-cut first")
+        return self._keeper
+
+    async def switch_off(self) -> None:
+        """Every process dies, and every connection is forgotten."""
+        keeper, self._keeper = self.keeper, None
+        signal.pidfd_send_signal(keeper, signal.SIGKILL)
+        # It ends last, once the others are reaped, which a stopped `camrig exec` would put off.
+        await waiting.until(lambda: os.waitid(os.P_PIDFD, keeper, os.WEXITED | os.WNOHANG), 2)
+        os.close(keeper)
+        tcp.abort(self.space, tcp.OPEN)
+
+    def switch_on(self) -> None:
+        """With fresh process ids, /tmp and /run."""
         problem_in, problem_out = os.pipe()
         own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
         libc.unshare(libc.CLONE_NEWPID)
         if not (pid := os.fork()):
             try:
-                self._keep(boot, names)
+                self._keep(self._boot, self._names)
             except BaseException as error:
                 os.write(problem_out, str(error).encode())
             finally:
@@ -42,10 +64,10 @@ class Machine:
         libc.setns(own_pids, libc.CLONE_NEWPID)
         os.close(own_pids)
         os.close(problem_out)
-        self.keeper = os.pidfd_open(pid)
+        self._keeper = os.pidfd_open(pid)
         with open(problem_in, "rb") as problems:
             if problem := problems.read().decode():
-                raise RigError(f"cannot set up {node.name}: {problem}")
+                raise RigError(f"cannot set up {self.node.name}: {problem}")
 
     def _keep(self, boot: Boot, names: str) -> None:
         namespace.enter(self.space)
@@ -94,6 +116,8 @@ class Machines:
     def space(self, name: str) -> int:
         if name not in self._nodes:
             raise UsageError(f'no node "{name}"; {suggest(name, self._nodes)}')
+        if isinstance(self._nodes[name], Device):
+            raise UsageError(f"{name} is a real device, which camrig cannot enter: use a host")
         return self._spaces[name]
 
     def get(self, name: str) -> Machine:

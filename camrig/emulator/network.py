@@ -53,6 +53,12 @@ class Network:
     def eth0(self, node: str) -> Interface:
         return Interface(self.spaces[node], ETH0, "eth0")
 
+    def leaving(self, source: str, destination: str) -> Interface:
+        """Where packets set out along the cable between two zones, or a node and its zone."""
+        if source in self.nodes:
+            return self.eth0(source)
+        return self.ports.get(destination) or self.uplinks[source, destination]
+
     def _build_switch(self, zone: Zone, members: list[Node]) -> None:
         space, subnet = self.spaces[zone.name], IPv4Network(zone.subnet)
         core = bridge = self.new_interface(space, "lan")
@@ -118,13 +124,14 @@ class Network:
         first, second = (self._zones[name] for name in link.between)
         near, far = (self.new_interface(self.spaces[name], "wan") for name in link.between)
         netlink.do(near.space, [self.new_veth(near, far)])
-        for end, here, there in ((near, first, second), (far, second, first)):
+        ends = (near, first, second, link.shape), (far, second, first, link.back)
+        for end, here, there, shape in ends:
             self.uplinks[here.name, there.name] = end
-            self.shapes[end] = link.shape
+            self.shapes[end] = shape
             # Unnumbered: each router goes by its zone's gateway address and MAC.
             requests = [
                 links.set_mac(end.number, here.mac),
-                tc.bucket(end.number, link.shape),
+                tc.bucket(end.number, shape),
                 links.up(end.number),
                 links.neighbour(end.number, there.gateway, there.mac),
                 links.route(end.number, there.subnet, there.gateway),

@@ -39,6 +39,18 @@ def group_of(process: str, camera: str | None) -> str:
 
 class Host(Node, frozen=True, kw_only=True):
     mounts: dict[str, str] = {}  # path in the host -> directory under the host's own
+    disk: int | None = None  # bytes
+
+
+class Device(Node, frozen=True, kw_only=True):
+    """Something real, on a cable. Its `mac` is its own."""
+
+    cable: str  # `interface`, `tap`, `netns` or `machine`
+    where: str  # an interface's name, or a namespace's path
+    start: str | None = None
+    stop: str | None = None
+    off: str | None = None
+    on: str | None = None
 
 
 class Zone(Struct, frozen=True):
@@ -51,6 +63,7 @@ class Zone(Struct, frozen=True):
 class Link(Struct, frozen=True):
     between: tuple[str, str]
     shape: Shape
+    back: Shape  # from the second zone to the first
 
 
 class Plan(Struct, frozen=True):
@@ -59,7 +72,8 @@ class Plan(Struct, frozen=True):
     cameras: list[Camera]
     hosts: list[Host]
     processes: list[Process]
+    devices: list[Device] = []
 
     @property
     def nodes(self) -> list[Node]:
-        return [*self.hosts, *self.cameras]
+        return [*self.hosts, *self.devices, *self.cameras]

@@ -47,7 +47,8 @@ class Program:
         self._env = env | {"CAMRIG_EVENTS": str(self._reports)} | spec.env
         self._open_files = open_files
         self._record = record
-        self._stopping = False
+        self._ending: str | None = None  # the cause of an end that is under way: no restart follows
+        self._log_start = 0
         self._group: int | None = None
         self._partial = b""
         self._task: asyncio.Task[None] | None = None
@@ -63,6 +64,8 @@ class Program:
 
     def start(self, tasks: asyncio.TaskGroup) -> None:
         self.log.parent.mkdir(parents=True, exist_ok=True)
+        self._log_start = self.log.stat().st_size if self.log.exists() else 0
+        self._ending = self.status = None
         self._pipe = self.machine.within(self._open_reports)
         asyncio.get_running_loop().add_reader(self._pipe, self._read_reports)
         self._begin_life()
@@ -85,15 +88,34 @@ class Program:
         )
 
     def logged(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.log.read_text(errors="replace"), re.MULTILINE))
+        """Since its host booted."""
+        text = self.log.read_bytes()[self._log_start :].decode(errors="replace")
+        return bool(re.search(pattern, text, re.MULTILINE))
+
+    def lose_power(self) -> None:
+        """Its host is about to be switched off. `forget` must follow."""
+        self._end("fault")
+        self._group = None
+
+    async def forget(self) -> None:
+        """Afterwards it can be started anew."""
+        if self._task is not None:
+            await asyncio.wait([self._task])
+            self._task = None
+            self._finish_reports()
+            asyncio.get_running_loop().remove_reader(self._pipe)
+            os.close(self._pipe)
+
+    def _end(self, cause: str) -> None:
+        self._ending = cause
+        if self._task is not None and self.pid is None:
+            self._task.cancel()  # it may be waiting to restart
 
     async def stop(self) -> None:
         """SIGTERM to its process group, and SIGKILL to what is left after the time-out."""
-        self._stopping = True
+        self._end("stop")
         if self._task is None:
             return
-        if self.pid is None:
-            self._task.cancel()  # it may be waiting to restart
         self._signal_group(signal.SIGTERM)
         if not await waiting.until(lambda: not self._signal_group(0), self.spec.stop_timeout):
             self._signal_group(signal.SIGKILL)
@@ -129,7 +151,7 @@ class Program:
             self._read_reports()
             cause = self._cause()
             self._record(ProcessExited(self.spec.name, self.status, cause))
-            if cause in ("stop", "done") or not self.spec.restart:
+            if self._ending or cause == "done" or not self.spec.restart:
                 return
             if cause == "fault" or time.monotonic() - began > _STEADY:
                 pause = _FIRST_PAUSE
@@ -143,8 +165,8 @@ class Program:
     def _cause(self) -> str:
         if self.status == self.spec.ready.exit:
             return "done"
-        if self._stopping:
-            return "stop"
+        if self._ending:
+            return self._ending
         return "fault" if time.monotonic() < self.blamed_until else "itself"
 
     def _open_reports(self) -> int:

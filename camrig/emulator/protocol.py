@@ -52,7 +52,7 @@ class Heal(Request):
 
 
 class Enter(Request):
-    """Answered with the rig's variables, and a pidfd whose namespaces are the node's."""
+    """Answered with an Entered, and a pidfd whose namespaces are the node's."""
 
     node: str
 
@@ -95,6 +95,11 @@ class Reply(Struct):
     @classmethod
     def of(cls, value: object) -> "Reply":
         return cls(Raw(msgspec.msgpack.encode(value)))
+
+
+class Entered(Struct):
+    env: dict[str, str]
+    directory: str  # the run's
 
 
 class Injected(Struct):

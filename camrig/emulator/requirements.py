@@ -1,6 +1,7 @@
 """What a rig needs of the machine, and the fix when it is missing."""
 
 import errno
+import math
 import os
 import resource
 from pathlib import Path
@@ -8,7 +9,10 @@ from pathlib import Path
 from camrig.emulator.plan import Plan
 from camrig.errors import RigError
 
-FILES_FOR_A_NODE = 3  # a farm holds each camera's namespace, a listener and a client
+_FILES_FOR_A_CAMERA = 8  # in its farm: a namespace, listeners, and sockets for a client or two
+FILES_FOR_A_NODE = 2  # the init holds its namespace; the wire, an outlet for each direction
+_CAMERAS_IN_A_FARM = 1200  # beyond this, one process runs short of time before the machine does
+_SPARE_FILES = 100
 _IN_A_CONTAINER = (
     "In Docker, add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
     "--security-opt systempaths=unconfined`."
@@ -18,7 +22,7 @@ _IN_A_CONTAINER = (
 def raise_open_files(plan: Plan) -> int:
     """Raises the soft limit to the hard one, and returns what it was."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = FILES_FOR_A_NODE * len(plan.nodes) + 2 * len(plan.processes) + 100
+    needed = FILES_FOR_A_NODE * len(plan.nodes) + 2 * len(plan.processes) + _SPARE_FILES
     if hard < needed:
         raise RigError(
             f"this rig needs {needed} open files, and the hard limit is {hard}. An administrator "
@@ -27,6 +31,14 @@ def raise_open_files(plan: Plan) -> int:
         )
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     return soft
+
+
+def farms_needed(plan: Plan) -> int:
+    """Enough to share the work between the cores, and for each to stay within its open files."""
+    room = resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 2 * len(plan.hosts) - _SPARE_FILES
+    cameras = len(plan.cameras)
+    for_time = min(math.ceil(cameras / _CAMERAS_IN_A_FARM), len(os.sched_getaffinity(0)))
+    return max(for_time, math.ceil(cameras / max(room // _FILES_FOR_A_CAMERA, 1)))
 
 
 def _sysctl(name: str) -> str | None:

@@ -4,16 +4,24 @@ The rate is always a token bucket. For anything more, a filter diverts what leav
 through a detour, which hands it back later. So an interface is impaired, and changed, while live.
 """
 
+import asyncio
 import errno
 import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import NamedTuple
 
+from camrig.emulator.channel import MOST_DESCRIPTORS
+from camrig.emulator.effects import Degrade, Effect
 from camrig.emulator.network import Interface, Network
-from camrig.emulator.wire import SetLine
+from camrig.emulator.wire import SetLines
 from camrig.emulator.workers import Worker
 from camrig.netns import links, namespace, netlink, ring, tc
 from camrig.netns.shape import Shape
 
 _ALL_SEGMENTS = 65535
+_QUEUEING = 0.1  # seconds that a packet may spend in a detour beyond its delay
 
 
 def has_netem() -> bool:
@@ -30,49 +38,126 @@ def has_netem() -> bool:
     return True
 
 
+class _Detour(NamedTuple):
+    near: Interface
+    far: Interface  # the wire's end; netem needs none
+
+
 class Shaper:
     def __init__(self, network: Network, wire: Worker) -> None:
         self._network = network
         self._wire = wire
         self._home = namespace.current()  # where the wire listens
-        self._detours: dict[Interface, tuple[Interface, Interface]] = {}
+        self._detours: dict[Interface, _Detour] = {}
+        self._diverted: set[Interface] = set()
+        self._empty_at: dict[Interface, float] = {}  # when a detour's last delayed packet is out
+        self._shapes = {where: Shape(s.rate, s.buffer) for where, s in network.shapes.items()}
+        self._changed: set[Interface] = set()  # those that differ from the plan
         self.netem = has_netem()
 
     async def start(self) -> None:
-        for interface, shape in self._network.shapes.items():
-            if shape.impaired:
-                await self.set(interface, shape)
+        await self._set({where: s for where, s in self._network.shapes.items() if s.impaired})
 
-    async def set(self, interface: Interface, shape: Shape) -> None:
-        new = interface not in self._detours
-        if new:
-            self._detours[interface] = (
-                self._network.new_interface(interface.space, "detour"),
-                self._network.new_interface(self._home, "wire"),
+    async def apply(self, effects: Iterable[Effect]) -> None:
+        """Afterwards each interface has the plan's shape, and exactly these effects on top."""
+        planned, wanted = self._network.shapes, dict[Interface, Shape]()
+        for effect in effects:
+            if isinstance(effect, Degrade):
+                where = self._network.leaving(effect.source, effect.destination)
+                wanted[where] = wanted.get(where, planned[where]).then(effect.shape)
+        shapes = {where: planned[where] for where in self._changed} | wanted
+        self._changed = set(shapes)
+        await self._set({where: s for where, s in shapes.items() if s != self._shapes[where]})
+        self._changed = set(wanted)
+
+    async def _set(self, shapes: dict[Interface, Shape]) -> None:
+        if narrower := [w for w, s in shapes.items() if tc.burst(s) < tc.burst(self._shapes[w])]:
+            netlink.do_each(
+                (each.space, tc.open_bucket(each.number, shapes[where]))
+                for where in narrower
+                for each in self._buckets(where)
             )
-        near, far = self._detours[interface]
+            await asyncio.sleep(2 * tc.BURST_TIME)  # a bucket's timer is due within its burst
+        detoured = {w: s for w, s in shapes.items() if s.impaired or w in self._diverted}
         if self.netem:
-            make = [links.ifb(near.number, near.name)] if new else []
-            shaped = [tc.netem(near.number, shape), tc.bucket(interface.number, shape)]
-            netlink.do(interface.space, make + shaped)
+            self._set_netem(detoured)
         else:
-            await self._set_on_wire(interface, shape, new, near, far)
-        if new:
-            divert = [tc.hooks(interface.number), tc.divert(interface.number, near.number)]
-            netlink.do(interface.space, divert)
+            await self._set_wire(detoured)
+        netlink.do_each(
+            (each.space, tc.bucket(each.number, shape))
+            for where, shape in shapes.items()
+            for each in self._buckets(where)
+        )
+        fresh = [where for where in detoured if where not in self._diverted]
+        netlink.do_each(
+            (w.space, tc.hooks(w.number) + tc.divert(w.number, self._detours[w].near.number))
+            for w in fresh
+        )
+        self._diverted.update(fresh)
+        self._note(shapes)
 
-    async def _set_on_wire(
-        self, interface: Interface, shape: Shape, new: bool, near: Interface, far: Interface
-    ) -> None:
-        if new:
-            netlink.do(near.space, [self._network.new_veth(near, far)])
-            netlink.do(far.space, [links.up(far.number)])
-            with namespace.inside(interface.space):
-                outlet = ring.outlet(interface.name)
-            with outlet:
-                await self._wire.ask(SetLine(far.number, shape), [outlet.fileno()])
-        else:
-            await self._wire.ask(SetLine(far.number, shape))
-        # The wire's outlet goes past the interface's own bucket, so the detour has one.
-        segments = links.set_segments(near.number, 1 if shape.per_packet else _ALL_SEGMENTS)
-        netlink.do(near.space, [segments, tc.bucket(near.number, shape)])
+    def _buckets(self, where: Interface) -> list[Interface]:
+        """The wire's outlet goes past the interface's own bucket, so its detour has another."""
+        detour = None if self.netem else self._detours.get(where)
+        return [where, detour.near] if detour else [where]
+
+    def _new_detours(self, interfaces: Iterable[Interface]) -> dict[Interface, _Detour]:
+        name = self._network.new_interface
+        return {
+            where: _Detour(name(where.space, "detour"), name(self._home, "wire"))
+            for where in interfaces
+            if where not in self._detours
+        }
+
+    def _set_netem(self, shapes: dict[Interface, Shape]) -> None:
+        new = self._new_detours(shapes)
+        netlink.do_each((near.space, links.ifb(near.number, near.name)) for near, _ in new.values())
+        self._detours |= new
+        netlink.do_each(
+            (where.space, tc.netem(self._detours[where].near.number, shape))
+            for where, shape in shapes.items()
+        )
+
+    async def _set_wire(self, shapes: dict[Interface, Shape]) -> None:
+        interfaces = list(shapes)
+        for first in range(0, len(interfaces), MOST_DESCRIPTORS):
+            some = interfaces[first : first + MOST_DESCRIPTORS]
+            new = self._new_detours(some)
+            netlink.do_each((d.near.space, self._network.new_veth(*d)) for d in new.values())
+            netlink.do_each((far.space, links.up(far.number)) for _, far in new.values())
+            self._detours |= new
+            with ExitStack() as stack:
+                outlets = []
+                with namespace.returning():
+                    for where in new:
+                        namespace.enter(where.space)
+                        outlets.append(stack.enter_context(ring.outlet(where.name)).fileno())
+                lines = {self._detours[where].far.number: shapes[where] for where in some}
+                await self._wire.ask(SetLines(lines), outlets)
+        netlink.do_each(
+            (w.space, links.set_segments(self._detours[w].near.number, _segments(shape)))
+            for w, shape in shapes.items()
+        )
+
+    def _note(self, shapes: dict[Interface, Shape]) -> None:
+        loop, idle = asyncio.get_running_loop(), defaultdict(list)
+        now = loop.time()
+        for where, shape in shapes.items():
+            before, self._shapes[where] = self._shapes[where], shape
+            empty_at = now + before.delay + before.jitter + _QUEUEING
+            self._empty_at[where] = empty_at = max(empty_at, self._empty_at.get(where, 0))
+            if where in self._diverted and not shape.impaired:
+                idle[empty_at].append(where)
+        for empty_at, interfaces in idle.items():
+            loop.call_at(empty_at, self._straighten, interfaces, empty_at)
+
+    def _straighten(self, interfaces: list[Interface], empty_at: float) -> None:
+        """Ends idle detours. Any sooner, and new packets would overtake those still on the way."""
+        idle = [where for where in interfaces if self._empty_at[where] == empty_at]
+        idle = [where for where in idle if not self._shapes[where].impaired]
+        netlink.do_each((where.space, tc.undivert(where.number)) for where in idle)
+        self._diverted.difference_update(idle)
+
+
+def _segments(shape: Shape) -> int:
+    return 1 if shape.per_packet else _ALL_SEGMENTS

@@ -36,10 +36,10 @@ class Supervisor:
         self._record = record
         self._tasks = tasks
         self.programs: dict[str, Program] = {}
-        self._started: list[Program] = []
+        self._started: dict[Program, None] = {}  # in the order of their first start
         self._stopping = False
-        for spec in boot.plan.processes:
-            self._add(spec)
+        self._booting: dict[str, asyncio.Task[None]] = {}
+        self._planned = [self._add(spec) for spec in boot.plan.processes]
 
     def _add(self, spec: Process) -> Program:
         if spec.name in self.programs:
@@ -51,17 +51,48 @@ class Supervisor:
 
     async def start_all(self) -> None:
         """Raises NeverReady as soon as one process has failed to get ready."""
-        ready = {name: asyncio.Event() for name in self.programs}
+        await self._start_in_order(self._planned)
+
+    async def switch_off(self, host: str) -> None:
+        programs = [each for each in self.programs.values() if each.spec.host == host]
+        if booting := self._booting.pop(host, None):
+            booting.cancel()
+            await asyncio.wait([booting])
+        for program in programs:
+            program.lose_power()
+        await self._machines.get(host).switch_off()
+        for program in programs:
+            await program.forget()
+
+    def switch_on(self, host: str) -> None:
+        """Its processes start again in order, whatever their restart policy."""
+
+        async def boot() -> None:
+            with suppress(NeverReady):  # the record has it
+                await self._start_in_order([p for p in self._planned if p.spec.host == host])
+
+        self._machines.get(host).switch_on()
+        self._booting[host] = self._tasks.create_task(boot())
+
+    async def booted(self) -> None:
+        """Returns when the hosts that were switched on are ready, or never will be."""
+        if self._booting:
+            await asyncio.wait(self._booting.values())
+
+    async def _start_in_order(self, programs: list[Program]) -> None:
+        ready = {program.spec.name: asyncio.Event() for program in programs}
 
         async def in_turn(program: Program) -> None:
             for earlier in program.spec.after:
-                await ready[earlier].wait()
+                if earlier in ready:  # a host that boots again does not wait for others
+                    await ready[earlier].wait()
+            await program.may_restart.wait()
             await self._start(program)
             ready[program.spec.name].set()
 
         try:
             async with asyncio.TaskGroup() as group:
-                for program in self.programs.values():
+                for program in programs:
                     group.create_task(in_turn(program))
                     await asyncio.sleep(0)  # a thousand starts must not keep the farms waiting
         except ExceptionGroup as failures:
@@ -75,7 +106,7 @@ class Supervisor:
             raise NeverReady(f"the rig went down before {program.spec.name} started")
         spec, reason = program.spec, None
         program.start(self._tasks)
-        self._started.append(program)
+        self._started[program] = None
         try:
             async with asyncio.timeout(spec.ready.timeout) as deadline:
                 pause = waiting.POLL
@@ -99,6 +130,8 @@ class Supervisor:
     async def stop_all(self) -> None:
         """A process is told to stop once those that start `after` it have gone."""
         self._stopping = True
+        for booting in self._booting.values():
+            booting.cancel()
         dependents: dict[str, list[asyncio.Task[None]]] = defaultdict(list)
 
         async def in_turn(program: Program) -> None:

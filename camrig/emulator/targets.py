@@ -6,7 +6,7 @@ from fnmatch import translate
 from typing import NamedTuple
 
 from camrig.emulator.events import NodeEntry
-from camrig.emulator.plan import Plan, group_of
+from camrig.emulator.plan import Device, Host, Node, Plan, group_of
 from camrig.errors import UsageError, suggest
 
 
@@ -19,6 +19,13 @@ def _matching(pattern: str, names: Collection[str]) -> list[str]:
     if pattern in names:
         return [pattern]
     return list(filter(re.compile(translate(pattern)).match, names))
+
+
+def _entry(node: Node) -> NodeEntry:
+    disk = isinstance(node, Host) and node.disk is not None
+    switched = isinstance(node, Device) and node.off is not None
+    kind = type(node).__name__.lower()
+    return NodeEntry(node.name, kind, node.zone, node.address, disk, switched)
 
 
 class Targets:
@@ -36,8 +43,22 @@ class Targets:
 
     @classmethod
     def of(cls, plan: Plan) -> "Targets":
-        nodes = (NodeEntry(n.name, type(n).__name__.lower(), n.zone, n.address) for n in plan.nodes)
-        return cls(nodes, {process.name: process.camera for process in plan.processes})
+        cameras = {process.name: process.camera for process in plan.processes}
+        return cls(map(_entry, plan.nodes), cameras)
+
+    def is_zone(self, pattern: str) -> bool:
+        """Whether the pattern means zones and no node."""
+        return bool(_matching(pattern, self._zones)) and not _matching(pattern, self.entries)
+
+    def switched(self, patterns: Iterable[str]) -> list[str]:
+        """The devices that are named outright: a glob or a zone never switches real power."""
+        named = [self.entries[name] for name in patterns if name in self.entries]
+        devices = [node for node in named if node.kind == "device"]
+        if fixed := [node.name for node in devices if not node.switched]:
+            raise UsageError(
+                f"{fixed[0]} cannot be switched: give it `power: {{off: CMD, on: CMD}}`"
+            )
+        return [node.name for node in devices]
 
     def nodes(self, patterns: Iterable[str], kind: str = "node") -> list[str]:
         """A zone stands for the nodes in it."""

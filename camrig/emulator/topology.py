@@ -5,7 +5,14 @@ from ipaddress import IPv4Network
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    WrapSerializer,
+    field_validator,
+    model_validator,
+)
 
 from camrig.emulator.camera_group import Cameras
 from camrig.emulator.model import (
@@ -15,10 +22,12 @@ from camrig.emulator.model import (
     OneOrMore,
     Rate,
     Share,
+    Size,
     Target,
 )
 from camrig.emulator.nic import Buffer, Nic
 from camrig.errors import suggest
+from camrig.netns.shape import Shape
 
 MOST_ZONES = 100
 
@@ -108,6 +117,7 @@ class Process(Model):
 
 class Host(Model):
     nic: Nic = Field(default_factory=Nic)
+    disk: Annotated[Size, Field(ge=64_000)] | None = None
     mounts: Annotated[dict[Text, Text], EmptyIfBlank] = {}
     run: Annotated[dict[Label, Process], EmptyIfBlank] = {}
 
@@ -142,15 +152,43 @@ class Zone(Model):
         return subnet
 
 
-class Link(Model):
-    """The WAN link between two zones. Each direction has these figures."""
+class Direction(Model):
+    """What a link does to the packets that go one way."""
 
-    between: tuple[str, str]
     delay: Delay | None = None
     jitter: Delay = 0
     loss: Share = 0
+    reorder: Share = 0
+    duplicate: Share = 0
     rate: Rate | None = None
     buffer: Buffer | None = None
+
+    def shape(self) -> Shape:
+        return Shape(
+            self.rate,
+            self.buffer,
+            self.delay or 0.0,
+            self.jitter,
+            self.loss,
+            self.reorder,
+            self.duplicate,
+        )
+
+
+def _only_given(back: Direction | None, _: Any) -> Any:
+    return back and back.model_dump(mode="json", exclude_unset=True)
+
+
+class Link(Direction):
+    """The WAN link between two zones. Each direction has these figures."""
+
+    between: tuple[str, str]
+    back: Annotated[Direction | None, WrapSerializer(_only_given)] = None
+
+    def directions(self) -> tuple[Direction, Direction]:
+        """From the first zone to the second, and back, where only what `back` gives differs."""
+        given = self.back.model_fields_set if self.back else ()
+        return self, self.model_copy(update={name: getattr(self.back, name) for name in given})
 
 
 class Topology(Model):

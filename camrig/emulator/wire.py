@@ -13,18 +13,17 @@ from msgspec import Struct
 
 from camrig.emulator.channel import Channel, Done
 from camrig.emulator.events import Lag
-from camrig.netns.ring import Ring
+from camrig.netns.ring import Ring, inlet
 from camrig.netns.shape import Shape
 
 _GRAIN = 0.0004  # the least time between two rounds of sending: a wake-up costs several packets
 _MOST_HELD = 1 << 29  # bytes in flight: 1 Gbit/s for 4 s
 
 
-class SetLine(Struct):
-    """Frames that arrive on interface `index` get this shape. A new line comes with its outlet."""
+class SetLines(Struct):
+    """Frames that arrive on each interface get its shape. New lines come with their outlets."""
 
-    index: int
-    shape: Shape
+    shapes: dict[int, Shape]
 
 
 @dataclass(slots=True)
@@ -50,7 +49,7 @@ class Wire:
         """Until the channel closes."""
         self._channel.send(Done())
         self._obey()  # the ring's memory is not taken until there is a line
-        ring, control = Ring(), self._channel.socket.fileno()
+        ring, control = Ring(inlet()), self._channel.socket.fileno()
         self._channel.send(Done())
         since = sent_at = time.monotonic()
         while True:
@@ -71,10 +70,13 @@ class Wire:
                 since = now
 
     def _obey(self) -> None:
-        request: SetLine = self._channel.receive(SetLine)
-        for outlet in self._channel.descriptors:
-            self._lines[request.index] = _Line(outlet, request.shape)
-        self._lines[request.index].shape = request.shape
+        request: SetLines = self._channel.receive(SetLines)
+        outlets = iter(self._channel.descriptors)
+        for index, shape in request.shapes.items():
+            if index in self._lines:
+                self._lines[index].shape = shape
+            else:
+                self._lines[index] = _Line(next(outlets), shape)
 
     def _admit(self, ring: Ring) -> None:
         random, lines, held, order = self._random, self._lines, self._held, self._order

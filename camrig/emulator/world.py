@@ -8,11 +8,13 @@ from pathlib import Path
 from camrig.emulator import protocol as p
 from camrig.emulator import usage, waiting
 from camrig.emulator.cuts import Cuts
+from camrig.emulator.disks import Disks
 from camrig.emulator.events import FORMAT, Event, Lag, Phase, RigBegan, Taking, Usage
 from camrig.emulator.holder import Holder
 from camrig.emulator.machines import Machines
 from camrig.emulator.network import Network
 from camrig.emulator.plan import Camera
+from camrig.emulator.power import Power
 from camrig.emulator.program import Program
 from camrig.emulator.record import Recorder
 from camrig.emulator.shaping import Shaper
@@ -50,10 +52,14 @@ class World:
         record(RigBegan(FORMAT, time.time(), list(targets.entries.values()), targets.camera_of))
         network = Network(boot.plan, spaces)
         self._shaper = Shaper(network, wire)
+        self._disks = Disks(boot)
         self._machines = Machines(boot, spaces)
         self._supervisor = Supervisor(boot, self._machines, open_files, record, tasks)
         strikes = Strikes(self._supervisor.programs)
-        self._holder = Holder(Cuts(network), farms, strikes, record, tasks)
+        power = Power(self._supervisor)
+        self._holder = Holder(
+            Cuts(network), self._shaper, power, self._disks, farms, strikes, record, tasks
+        )
         record.observers += [self._holder.observe, self._observe]
 
     async def wake(self) -> None:
@@ -68,6 +74,7 @@ class World:
         own = {"init": 1} | {worker.name: worker.pid for worker in self._workers}
         self._tasks.create_task(usage.sample(own, self._running, self._record))
         self._tasks.create_task(self._watch_farms())
+        self._tasks.create_task(self._disks.keep_copying())
 
     async def _watch_farms(self) -> None:
         """A farm reports its lag every second, unless it is too far behind even for that."""
@@ -79,7 +86,7 @@ class World:
 
     async def _hear_from(self, camera: Camera) -> None:
         for _ in range(10):  # a new link may take a moment to get its carrier
-            if await waiting.accepts(self._spaces[camera.zone], camera.address, 80):
+            if await waiting.accepts(self._spaces[camera.zone], camera.address, camera.port):
                 return
             await asyncio.sleep(0.1)
         raise RigError(f"{camera.name} does not answer")
@@ -87,6 +94,7 @@ class World:
     async def shut_down(self) -> None:
         await self._holder.heal()
         await self._supervisor.stop_all()
+        await self._disks.copy_out()
 
     async def answer(self, request: p.Request) -> tuple[object, list[socket.socket | int]]:
         """The value to reply with, and descriptors to pass. Sockets are closed once passed."""
@@ -103,7 +111,10 @@ class World:
             case p.Inject():
                 return await self._holder.inject(request), []
             case p.Heal():
-                return await self._holder.heal(request.id), []
+                healed = await self._holder.heal(request.id)
+                if not self._holder.status():  # another fault may hold a process back
+                    await self._supervisor.booted()
+                return healed, []
             case p.Stop():
                 await self.shut_down()
                 return None, []
@@ -111,7 +122,9 @@ class World:
                 await self._supervisor.launch(request.process)
                 return None, []
             case p.Enter():
-                return self._boot.env, [self._machines.get(request.node).keeper]
+                return p.Entered(self._boot.env, self._boot.directory), [
+                    self._machines.get(request.node).keeper
+                ]
             case p.OpenSocket():
                 with namespace.inside(self._machines.space(request.node)):
                     return None, [socket.socket(request.family, request.kind, request.protocol)]

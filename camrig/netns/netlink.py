@@ -8,6 +8,7 @@ import inspect
 import os
 import socket
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from typing import Annotated, Any, ParamSpec, Self
@@ -124,3 +125,12 @@ class Netlink:
 def do(where: int, requests: Iterable[bytes]) -> None:
     with Netlink(where) as netlink:
         netlink.do(requests)
+
+
+def do_each(requests: Iterable[tuple[int, bytes]]) -> None:
+    """Each request in its namespace; those for one namespace in order."""
+    batches = defaultdict(list)
+    for where, request in requests:
+        batches[where].append(request)
+    for where, batch in batches.items():
+        do(where, batch)

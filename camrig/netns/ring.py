@@ -1,4 +1,4 @@
-"""Every frame that arrives in this namespace, through a memory-mapped packet ring.
+"""Packet sockets, and reading them through a memory-mapped ring.
 
 A ring, because a stock kernel caps a socket's buffer at three offloaded packets.
 """
@@ -9,18 +9,28 @@ import struct
 import time
 from collections.abc import Iterator
 
-SOL_PACKET, PACKET_VNET_HDR, PACKET_QDISC_BYPASS = 263, 15, 20
+SOL_PACKET, PACKET_VNET_HDR, PACKET_QDISC_BYPASS, PACKET_IGNORE_OUTGOING = 263, 15, 20, 23
 _RX_RING, _STATISTICS, _VERSION, _TPACKET_V3, _ETH_P_ALL = 5, 6, 10, 2, 3
-_VNET_HEADER = 10  # carries a packet's offload state, so that 64 kB travel as one
+VNET_HEADER = 10  # carries a packet's offload state, so that 64 kB travel as one
 # A block is handed over when full or after a millisecond, so this is 0.25 s of light traffic.
 _BLOCK, _BLOCKS, _RETIRE_MS = 1 << 17, 256, 1
 _BLOCK_HEADER = struct.Struct("8xIII")  # status, packets, offset of the first
 _FRAME_HEADER = struct.Struct("IIII8xH26xi")  # next, s, ns, length, MAC's offset, interface
 
 
+def inlet(interface: str | None = None) -> socket.socket:
+    """Receives what arrives on one interface of this namespace, or on all, before any filter."""
+    protocol = 0 if interface else socket.htons(_ETH_P_ALL)  # with 0, nothing comes until bound
+    sock = socket.socket(socket.AF_PACKET, socket.SOCK_RAW | socket.SOCK_NONBLOCK, protocol)
+    sock.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
+    if interface:
+        sock.bind((interface, _ETH_P_ALL))
+    return sock
+
+
 class Ring:
-    def __init__(self) -> None:
-        self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_ETH_P_ALL))
+    def __init__(self, source: socket.socket) -> None:
+        self._socket = source
         self._socket.setsockopt(SOL_PACKET, _VERSION, _TPACKET_V3)
         self._socket.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1)
         request = struct.pack("7I", _BLOCK, _BLOCKS, _BLOCK, _BLOCKS, _RETIRE_MS, 0, 0)
@@ -44,7 +54,7 @@ class Ring:
             step, seconds, nanoseconds, length, mac, index = unpack(memory, offset)
             mac += offset
             arrival = seconds - epoch + nanoseconds * 1e-9
-            yield index, arrival, memory[mac - _VNET_HEADER : mac + length]
+            yield index, arrival, memory[mac - VNET_HEADER : mac + length]
             offset += step
         memory[start + 8 : start + 12] = b"\0\0\0\0"
         self._block = (self._block + 1) % _BLOCKS

@@ -1,5 +1,7 @@
 """What one direction of a cable does to packets."""
 
+import math
+
 from msgspec import Struct
 
 FRAME = 1514  # the largest Ethernet frame, as tc counts it
@@ -23,3 +25,20 @@ class Shape(Struct, frozen=True, omit_defaults=True):
     def impaired(self) -> bool:
         """Whether it takes more than a token bucket."""
         return bool(self.delay or self.jitter or self.per_packet)
+
+    def then(self, other: "Shape") -> "Shape":
+        """Both, one after the other."""
+
+        def either(first: float, second: float) -> float:
+            return first + second - first * second
+
+        narrowest = min(self, other, key=lambda shape: shape.rate or math.inf)
+        return Shape(
+            narrowest.rate,
+            narrowest.buffer,
+            self.delay + other.delay,
+            self.jitter + other.jitter,
+            either(self.loss, other.loss),
+            either(self.reorder, other.reorder),
+            either(self.duplicate, other.duplicate),
+        )

@@ -1,12 +1,12 @@
 """Netlink requests for traffic control: queueing disciplines and filters."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from socket import htons
 from typing import Any
 
 from pyroute2.netlink import NLM_F_CREATE, nla, nlmsg, rtnl
-from pyroute2.netlink.rtnl.tcmsg import sched_bpf, tcmsg
+from pyroute2.netlink.rtnl.tcmsg import sched_bpf, sched_tbf, tcmsg
 from pyroute2.netlink.rtnl.tcmsg.common_act import get_tca_action
 
 from camrig.netns import bpf
@@ -15,16 +15,37 @@ from camrig.netns.shape import FRAME, Shape
 
 INGRESS, EGRESS = 0xFFFFFFF2, 0xFFFFFFF3
 MAX_RATE = 8 * (2**32 - 1)  # the kernel's field is bytes a second in 32 bits
+BURST_TIME = 0.004  # a bucket's tokens, in seconds: enough to ride out a late timer
 _BUCKET, _UNDER_BUCKET, _NETEM, _CLSACT = 0x10000, 0x10001, 0x20000, 0xFFFF0000
 _TICKS = 1e9 / 64  # a second of the packet scheduler's clock
 _CERTAIN = 2**32 - 1
 _ETH_P_ALL, _ETHERNET = 3, 1
+_ONE_FRAME = FRAME + 100
+_BOUNDLESS = 2**54  # a rate at which the kernel rounds any packet's time down to nothing
+_KIND_AND_OPTIONS = (("TCA_UNSPEC", "none"), ("TCA_KIND", "asciiz"), ("TCA_OPTIONS", "Options"))
 
 
-def _qdisc(index: int, parent: int, handle: int, kind: str, **options: Any) -> bytes:
+class _BucketMessage(nlmsg):  # type: ignore[misc]
+    """pyroute2 lacks the attributes that give a bucket's rate and burst exactly."""
+
+    class Options(nla):  # type: ignore[misc]
+        nla_map = (
+            (1, "TCA_TBF_PARMS", "tbf_parms"),
+            (4, "TCA_TBF_RATE64", "uint64"),
+            (6, "TCA_TBF_BURST", "uint32"),
+        )
+        tbf_parms = sched_tbf.options.tbf_parms
+
+    fields = tcmsg.fields
+    nla_map = _KIND_AND_OPTIONS
+
+
+def _qdisc(
+    index: int, parent: int, handle: int, kind: str, message: type = tcmsg, **options: Any
+) -> bytes:
     # Naming the handle, without NLM_F_EXCL, changes a qdisc in place and keeps what it holds.
     return encode(
-        tcmsg,
+        message,
         rtnl.RTM_NEWQDISC,
         NLM_F_CREATE,
         index=index,
@@ -35,41 +56,56 @@ def _qdisc(index: int, parent: int, handle: int, kind: str, **options: Any) -> b
     )
 
 
-@cache
+@lru_cache(maxsize=256)
 def _bucket_stencil(rate: int, burst: int, limit: int) -> Callable[[int], bytes]:
     parameters = {
-        "rate": max(rate // 8, 1),
+        "rate": min(rate // 8, _CERTAIN),
         "rate___reserved": _ETHERNET,  # the link layer; given, the kernel needs no rate table
         "limit": min(limit, _CERTAIN),
-        "buffer": min(round(burst * 8 / rate * _TICKS) + 1, _CERTAIN),
     }
 
     @stencil
     def build(index: Number) -> bytes:
-        options = nested(TCA_TBF_PARMS=parameters)
-        return _qdisc(index, rtnl.TC_H_ROOT, _BUCKET, "tbf", TCA_OPTIONS=options)
+        options = nested(TCA_TBF_PARMS=parameters, TCA_TBF_RATE64=rate // 8, TCA_TBF_BURST=burst)
+        return _qdisc(index, rtnl.TC_H_ROOT, _BUCKET, "tbf", _BucketMessage, TCA_OPTIONS=options)
 
     return build
 
 
+def _limit(shape: Shape) -> int:
+    """Without a buffer, a bucket holds 50 ms, or ten frames."""
+    return shape.buffer or max((shape.rate or MAX_RATE) // 8 // 20, 10 * FRAME)
+
+
+def burst(shape: Shape) -> int:
+    """The largest packet that the shape's bucket takes whole. A larger one is cut up."""
+    # Keeping it within the buffer stops an offloaded packet from being dropped whole.
+    tokens = int((shape.rate or MAX_RATE) / 8 * BURST_TIME)
+    return max(min(tokens, _limit(shape)), _ONE_FRAME)
+
+
 def bucket(index: int, shape: Shape) -> bytes:
-    """A token bucket at the shape's rate. Without a buffer it holds 50 ms, or ten frames."""
-    rate = shape.rate or MAX_RATE
-    limit = shape.buffer or max(rate // 8 // 20, 10 * FRAME)
-    # 4 ms of tokens ride out a late timer. An offloaded packet above the burst is cut up, so
-    # keeping the burst within the buffer stops such a packet from being dropped whole.
-    burst = max(min(rate // 8 // 250, limit), FRAME + 100)
-    return _bucket_stencil(rate, burst, limit)(index)
+    """A token bucket at the shape's rate."""
+    return _bucket_stencil(shape.rate or MAX_RATE, burst(shape), _limit(shape))(index)
 
 
-def netem(index: int, shape: Shape) -> bytes:
-    """netem under a bucket that limits nothing, and only cuts offloaded packets up if need be."""
+def open_bucket(index: int, shape: Shape) -> bytes:
+    """A bucket that cuts packets up as the shape's would, and holds none back.
+
+    A bucket whose burst shrinks below a packet that it holds is stuck for good. This one lets such
+    packets out first.
+    """
+    return _bucket_stencil(_BOUNDLESS, burst(shape), _CERTAIN)(index)
+
+
+@lru_cache(maxsize=256)
+def _netem_stencil(shape: Shape) -> Callable[[int], bytes]:
     # Its default of 1000 packets would turn delay into loss. Small packets are the worst case.
-    in_flight = (shape.rate or 10**10) / 8 * (shape.delay + shape.jitter)
+    in_flight = MAX_RATE / 8 * (shape.delay + shape.jitter)
     options = {
         "delay": round(shape.delay * _TICKS),
         "jitter": round(shape.jitter * _TICKS),
-        "limit": min(10_000 + int(in_flight / 100), _CERTAIN),
+        "limit": min(1_000_000 + int(in_flight / 100), _CERTAIN),
         "loss": round(shape.loss * _CERTAIN),
         "duplicate": round(shape.duplicate * _CERTAIN),
         "gap": int(shape.reorder > 0),
@@ -79,11 +115,19 @@ def netem(index: int, shape: Shape) -> bytes:
             TCA_NETEM_RATE={"rate": _CERTAIN},
         ),
     }
-    burst = FRAME + 100 if shape.per_packet else 10**7
+
+    @stencil
+    def build(index: Number) -> bytes:
+        return _qdisc(index, _UNDER_BUCKET, _NETEM, "netem", TCA_OPTIONS=options)
+
+    return build
+
+
+def netem(index: int, shape: Shape) -> bytes:
+    """netem under a bucket that limits nothing, and only cuts offloaded packets up if need be."""
     # Changing a bucket with a limit of 0 leaves its child alone.
-    return _bucket_stencil(MAX_RATE, burst, 0)(index) + _qdisc(
-        index, _UNDER_BUCKET, _NETEM, "netem", TCA_OPTIONS=options
-    )
+    cutter = _bucket_stencil(_BOUNDLESS, _ONE_FRAME if shape.per_packet else 10**7, 0)
+    return cutter(index) + _netem_stencil(shape)(index)
 
 
 @stencil
@@ -105,7 +149,7 @@ class _FilterMessage(nlmsg):  # type: ignore[misc]
         bpf_act = sched_bpf.options.bpf_act
 
     fields = tcmsg.fields
-    nla_map = (("TCA_UNSPEC", "none"), ("TCA_KIND", "asciiz"), ("TCA_OPTIONS", "Options"))
+    nla_map = _KIND_AND_OPTIONS
 
 
 def _filter(index: int, hook: int, priority: int, program: bytes, **options: Any) -> bytes:
@@ -144,3 +188,8 @@ def divert(index: Number, to: Number) -> bytes:
     """What leaves `index`, and its gate lets by, leaves `to` instead."""
     mirred = {"kind": "mirred", "direction": "egress", "action": "redirect", "ifindex": to}
     return _filter(index, EGRESS, 2, bpf.MATCH_ALL, TCA_BPF_ACT=get_tca_action({"action": mirred}))
+
+
+@stencil
+def undivert(index: Number) -> bytes:
+    return _filter(index, EGRESS, 2, bpf.MATCH_NONE)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from random import Random
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from camrig.bench.kinds import Kind
-from camrig.emulator.effects import AnyEffect
+from camrig.emulator.effects import AnyEffect, Isolate, PowerOff, ShutDown
 from camrig.emulator.model import Duration, Share, Target
 from camrig.emulator.protocol import Inject
 from camrig.emulator.targets import Targets
@@ -24,6 +24,14 @@ if TYPE_CHECKING:
 
 else:
     _KeepsInit = type(Kind)
+
+
+def _refuse_duration(duration: object) -> None:
+    if duration is not None:
+        raise ValueError("this fault acts once and has no duration: drop `for`")
+
+
+NoDuration = Annotated[None, BeforeValidator(_refuse_duration)]
 
 
 class Fault(Kind, metaclass=_KeepsInit):
@@ -70,8 +78,19 @@ class CameraFault(SharedFault):
         raise NotImplementedError
 
     def effects(self, targets: Targets, random: Random) -> Sequence[AnyEffect]:
-        cameras = self.choose(targets.cameras(self.target), random)
-        return [effect for camera in cameras for effect in self.on(camera)]
+        devices = targets.switched(self.target) if self._cycles_power(targets) else []
+        cameras = targets.cameras(name for name in self.target if name not in devices)
+        return [
+            effect
+            for name in self.choose(cameras + devices, random)
+            for effect in ([PowerOff(name)] if name in devices else self.on(name))
+        ]
+
+    def _cycles_power(self, targets: Targets) -> bool:
+        """What silences a camera and shuts it down can be done to a real one, at its socket."""
+        named = (targets.entries[name] for name in self.target if name in targets.entries)
+        device = next((node.name for node in named if node.kind == "device"), None)
+        return device is not None and {Isolate, ShutDown} <= set(map(type, self.on(device)))
 
 
 class ProcessFault(SharedFault):

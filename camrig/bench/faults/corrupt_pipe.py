@@ -1,9 +1,9 @@
 from random import Random
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from camrig.bench.faults.base import ProcessFault
+from camrig.bench.faults.base import NoDuration, ProcessFault
 from camrig.emulator.effects import AnyEffect, WritePipes
 from camrig.emulator.model import Size
 
@@ -12,14 +12,9 @@ class CorruptPipe(ProcessFault):
     """Random bytes are written, once, into each pipe that a process reads, or only into `fd`."""
 
     fault: Literal["corrupt-pipe"] = "corrupt-pipe"
+    for_: NoDuration = None
     size: Annotated[Size, Field(ge=1, le=1 << 20)] = 4000
     fd: Annotated[int, Field(ge=0)] | None = None
-
-    @field_validator("for_")
-    @classmethod
-    def _momentary(cls, duration: float | None) -> None:
-        if duration is not None:
-            raise ValueError("corrupt-pipe writes once and has no duration: drop `for`")
 
     def on(self, random: Random, **victim: Any) -> AnyEffect:
         return WritePipes(**victim, size=self.size, seed=random.getrandbits(32), fd=self.fd)

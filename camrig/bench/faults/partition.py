@@ -15,12 +15,14 @@ class Partition(Fault):
     """Packets between the sides vanish. Nodes that are not named reach every side.
 
     Each element of the target is one side. A single side is cut off from all else. A node on two
-    sides, such as a host and its zone, belongs to the smaller one.
+    sides, such as a host and its zone, belongs to the smaller one. With `reject`, the sender is
+    told at once, as by a firewall.
     """
 
     fault: Literal["partition"] = "partition"
     target: Annotated[list[Target], Field(min_length=1), OneOrMore]  # type: ignore[assignment]
     one_way: bool = False
+    reject: bool = False
 
     def effects(self, targets: Targets, random: Random) -> list[AnyEffect]:
         sides = [targets.nodes(side) for side in self.target]
@@ -35,7 +37,7 @@ class Partition(Fault):
         if not all(apart):
             raise UsageError("this partition has a side with no node of its own, so cuts nothing")
         if not self.one_way:
-            return [Drop(*pair) for pair in permutations(apart, 2)]
+            return [Drop(one, other, self.reject) for one, other in permutations(apart, 2)]
         if len(apart) != 2:
             raise UsageError("a one-way partition drops from a first side to a second: name two")
-        return [Drop(*apart)]
+        return [Drop(apart[0], apart[1], reject=self.reject)]

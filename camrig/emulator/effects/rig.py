@@ -1,6 +1,7 @@
-"""Effects that the init applies to the network and to processes."""
+"""Effects that the init applies to the network, to hosts and to processes."""
 
 from camrig.emulator.effects.base import Effect
+from camrig.netns.shape import Shape
 
 
 class Isolate(Effect, frozen=True):
@@ -14,6 +15,36 @@ class Drop(Effect, frozen=True):
 
     sources: tuple[str, ...]
     destinations: tuple[str, ...]
+    reject: bool = False  # the sender is told: by a reset for TCP, and otherwise by ICMP
+
+
+class Degrade(Effect, frozen=True):
+    """One direction of a cable gets this shape on top of its own.
+
+    The ends are two zones, or a node and its zone.
+    """
+
+    source: str
+    destination: str
+    shape: Shape
+
+
+class AbortConnections(Effect, frozen=True):
+    """The node's TCP connections with other nodes are reset, once."""
+
+    node: str
+
+
+class FillDisk(Effect, frozen=True):
+    """The host's disk has no room left."""
+
+    host: str
+
+
+class PowerOff(Effect, frozen=True):
+    """The host or device has no power. It boots on release."""
+
+    node: str
 
 
 class ProcessEffect(Effect, frozen=True):
@@ -38,4 +69,14 @@ class WritePipes(ProcessEffect, frozen=True):
     fd: int | None = None
 
 
-AnyRigEffect = Isolate | Drop | Signal | Suspend | WritePipes
+AnyRigEffect = (
+    Isolate
+    | Drop
+    | Degrade
+    | AbortConnections
+    | FillDisk
+    | PowerOff
+    | Signal
+    | Suspend
+    | WritePipes
+)

@@ -8,11 +8,13 @@ from camrig.emulator.effects import AnyEffect
 from camrig.emulator.events.base import Event
 
 
-class NodeEntry(Struct):
+class NodeEntry(Struct, omit_defaults=True):
     name: str
-    kind: str  # camera or host
+    kind: str  # camera, host or device
     zone: str
     address: str
+    disk: bool = False  # a host whose disk has a size
+    switched: bool = False  # a device with commands for its power
 
 
 class RigBegan(Event):
@@ -102,7 +104,7 @@ class Lag(Event):
     """How punctual one part of the emulator was between `since` and `at`."""
 
     since: float
-    source: str  # `farm` counts frames, `wire` packets
+    source: str  # `farm` counts frames, `wire` and `kernel` packets, `machine` starved programs
     count: int
     worst: float  # seconds late
     late: dict[int, int] = field(default_factory=dict)  # whole milliseconds late -> how many
