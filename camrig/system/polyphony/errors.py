@@ -1,0 +1,13 @@
+"""The two exceptions that mean something special when a handler raises them."""
+
+from camrig.errors import CamrigError
+
+
+class Unavailable(CamrigError):
+    """A service is out of reach, which is not the task's fault: it waits, and has not failed."""
+
+    status = 1
+
+
+class Hopeless(Exception):
+    """Trying again cannot help: the task is dead-lettered at once."""

@@ -1,0 +1,86 @@
+"""Queues a pyramid for each image that lacks one, and waits for the workers."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from camrig.system.polyphony.errors import Hopeless, Unavailable
+from camrig.system.polyphony.harmonic import catalogue, page
+from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job
+from camrig.system.polyphony.harmonic.layout import described_size
+from camrig.system.polyphony.queue import Queue
+from camrig.system.polyphony.storage import open_storage
+
+log = logging.getLogger(__name__)
+
+
+class Summary(NamedTuple):
+    made: int
+    kept: int  # were there already
+    failed: dict[str, str]  # each image's cause
+
+
+class Tiling:
+    """Making one finds and names the images; `submit` and `wait` have them tiled."""
+
+    def __init__(self, inputs: Iterable[str], out: str, region: float = REGION) -> None:
+        page.viewer()  # so that its absence is told now, not after hours of work
+        self.out = open_storage(out)
+        entries = catalogue.enter(self.out, catalogue.find_images(inputs))
+        present = self.out.names()
+        self._run = secrets.token_hex(4)
+        self.jobs = [
+            Job(1, source, state, self.out.location, name, self._run, region)
+            for source, (name, state) in entries.items()
+            if f"{name}.dzi" not in present
+        ]
+        self._kept = len(entries) - len(self.jobs)
+
+    def submit(self, queue: Queue) -> None:
+        queue.put(job.text for job in self.jobs)
+
+    def wait(self, queue: Queue, progress: Callable[[int], object] = int) -> Summary:
+        """Until each image is done or dead-lettered. `progress` is told how many are."""
+        missing = {f"{job.name}.dzi": job for job in self.jobs}
+        causes: dict[str, str] = {}
+        dead, asked = 0, time.monotonic()
+        while left := sum(job.source not in causes for job in missing.values()):
+            progress(len(self.jobs) - left)
+            # Listing a large folder is slow, and should take a small share of the time.
+            time.sleep(min(max(20 * (time.monotonic() - asked), 0.03), 5))
+            asked = time.monotonic()
+            try:
+                missing = {name: missing[name] for name in missing.keys() - self.out.names()}
+                counts = queue.counts()
+                # The count alone would miss one that dies while an older one is retried.
+                if counts.dead != dead or (counts.dead and not counts.pending):
+                    causes, dead = self._causes(queue), counts.dead
+            except Unavailable as error:
+                log.warning("%s", error)
+        progress(len(self.jobs))
+        self._conclude(set(missing))
+        failed = {job.source: causes[job.source] for job in missing.values()}
+        return Summary(len(self.jobs) - len(failed), self._kept, dict(sorted(failed.items())))
+
+    def _causes(self, queue: Queue) -> dict[str, str]:
+        causes = {}
+        for task in queue.dead():
+            with suppress(Hopeless):
+                if (job := Job.parse(task.text)).run == self._run:
+                    causes[job.source] = task.errors[-1].replace(f"{job.source}: ", "", 1)
+        return causes
+
+    def _conclude(self, failed: set[str]) -> None:
+        left_over = {f"{PRIVATE}/{name}" for name in self.out.names(PRIVATE)}
+        for job in self.jobs:
+            if job.workplace in left_over and f"{job.name}.dzi" not in failed:
+                self.out.remove(job.workplace)
+        present = self.out.names()
+        names = sorted(entry.name for entry in catalogue.read(self.out).values())
+        sizes = {
+            n: described_size(self.out.read(f"{n}.dzi")) for n in names if f"{n}.dzi" in present
+        }
+        page.write(self.out, {name: size for name, size in sizes.items() if size})
