@@ -9,7 +9,7 @@ demo: .venv/installed
 
 test: lint
 	scripts/install-packages tests
-	$(BIN)/pytest -n 4 --dist worksteal -m "not full_size"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not full_size and not soak"
 	$(BIN)/pytest -m full_size
 
 lint: .venv/installed-dev

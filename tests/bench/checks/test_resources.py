@@ -1,0 +1,60 @@
+import pytest
+
+from camrig.bench.checks.resources import Resources
+from camrig.emulator import events as e
+from tests.bench.records import Story
+from tests.rigs import camrig, checks, site, write
+
+MB = 10**6
+
+
+def judged(directory, memory, seconds=70, restarts=()):
+    story = Story(directory)
+    for second in range(seconds):
+        if second in restarts:
+            story.add(second - 0.5, e.ProcessStarted("nvr/rec", 9))
+        story.add(second, e.Usage("nvr/rec", 0, int(memory(second)), 5, 1, 0))
+    return story.finish().judged_by(Resources(target="nvr/rec")).verdict
+
+
+@pytest.mark.parametrize(
+    ("memory", "verdict"),
+    [
+        (lambda t: 50 * MB + t * MB, "fail"),
+        (lambda t: 50 * MB + t * MB + 200 * MB * (t % 7 == 0), "fail"),
+        (lambda t: 50 * MB + t * 1000, "pass"),
+        (lambda t: 50 * MB + t % 5 * 100 * MB, "pass"),
+        (lambda t: 500 * MB * (1 - 0.9**t), "pass"),
+        (lambda t: 50 * MB + 100 * MB * (t > 40), "pass"),
+    ],
+    ids=["leak", "leak under bursts", "within slack", "saw-tooth", "cache filling", "one step"],
+)
+def test_only_lasting_growth_fails(tmp_path, memory, verdict):
+    assert judged(tmp_path, memory) == verdict
+
+
+def test_a_restart_does_not_hide_a_leak(tmp_path):
+    assert judged(tmp_path, lambda t: t % 40 * 3 * MB, restarts=[40]) == "fail"
+
+
+def test_a_short_life_proves_nothing(tmp_path):
+    assert judged(tmp_path, lambda t: t * 50 * MB, seconds=15) == "inconclusive"
+
+
+def test_real_leaks_are_found(tmp_path):
+    (tmp_path / "leak.py").write_text(
+        "import os, subprocess, threading, time\n"
+        "kept = []\n"
+        "for _ in range(100):\n"
+        "    kept += [b'x' * 2_000_000, os.pipe(), subprocess.Popen('true')]\n"
+        "    threading.Thread(target=time.sleep, args=[99], daemon=True).start()\n"
+        "    time.sleep(0.4)\n"
+    )
+    run = {"leaky": 'python3 "$CAMRIG_SCENARIO_DIR/leak.py"', "steady": "sleep 99"}
+    path = write(
+        tmp_path, site(run), duration="22s", checks=[{"check": "resources", "warm-up": "0s"}]
+    )
+    assert camrig("run", path, "--out", tmp_path / "run").returncode == 1
+    evidence = checks(tmp_path / "run")["resources"]["evidence"]
+    kinds = ("memory", "descriptors", "threads", "zombies")
+    assert [line.split()[:2] for line in evidence] == [["box/leaky:", kind] for kind in kinds]
