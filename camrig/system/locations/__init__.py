@@ -1,1 +1,1 @@
-"""The zoned location database: where everybody is, kept near where they are."""
+"""The zoned location database. Programs use `camrig.system.locations.client`."""

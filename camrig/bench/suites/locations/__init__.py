@@ -1,0 +1,1 @@
+"""The scenario, workload and checks for the zoned location database."""

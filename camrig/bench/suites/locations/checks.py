@@ -1,0 +1,189 @@
+"""Did the location database keep its promises to the guards?"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise, product
+from typing import Literal, TypeVar
+
+from camrig.bench.checks import Check, Miss, Result
+from camrig.bench.outages import periods
+from camrig.bench.suites.locations import reports as r
+from camrig.bench.suites.locations import rules
+from camrig.emulator.effects import Drop, Isolate, ProcessEffect
+from camrig.emulator.events import FaultBegan
+from camrig.emulator.model import Duration, below
+from camrig.emulator.plan import Process, Ready
+from camrig.emulator.record import RunRecord
+from camrig.emulator.targets import Targets
+from camrig.system.locations.protocol import home_of
+
+T = TypeVar("T")
+
+_UNREPORTED = 1.0  # a visited zone sends its fixes home four times a second
+_RECOVERY = 5.0  # for a server to restart, and for links and clients to come back
+_LEAVING = 8.0  # from leaving a zone to the first acknowledgement by another, with two time-outs
+
+
+def _all(run: RunRecord, kind: type[T]) -> list[T]:
+    return [report for _, report in run.reports(kind)]
+
+
+def _servers(run: RunRecord) -> dict[int, list[str]]:
+    return {listed.zone: listed.hosts for listed in _all(run, r.Listed)}
+
+
+def _separates(fault: FaultBegan, near: list[str], far: list[str]) -> bool:
+    """Whether it stops one of these hosts, or comes between the two groups."""
+    for effect, (one, other) in product(fault.effects, product(near, far)):
+        if isinstance(effect, Drop):
+            ends = effect.sources, effect.destinations
+            if any(one in first and other in second for first, second in (ends, ends[::-1])):
+                return True
+        elif (isinstance(effect, Isolate) and effect.node in (one, other)) or (
+            isinstance(effect, ProcessEffect) and effect.process.partition("/")[0] in (one, other)
+        ):
+            return True
+    return False
+
+
+def _cuts(run: RunRecord, near: list[str], far: list[str]) -> list[tuple[float, float]]:
+    return [(fault.at, end) for fault, end in periods(run) if _separates(fault, near, far)]
+
+
+class UsersKept(Check):
+    """No acknowledged user or subscription is lost, and no id is issued twice."""
+
+    check: Literal["users-kept"] = "users-kept"
+    hosts: list[str]  # those that run guards
+
+    def validate_targets(self, targets: Targets) -> None:
+        with below("hosts"):
+            for host in self.hosts:
+                targets.host(host)
+
+    def read_backs(self) -> list[Process]:
+        command = "python3 -m camrig.bench.suites.locations.guards read-back"
+        ready = Ready(exit=0, timeout=120)
+        return [Process(f"{host}/read-back", command, ready=ready) for host in self.hosts]
+
+    def judge(self, run: RunRecord) -> Result:
+        users, subscriptions = _all(run, r.Registered), _all(run, r.Subscribed)
+        held = _all(run, r.Held)
+        if lost := list(rules.lost(users, subscriptions, held)):
+            return Result.failed(f"{len(lost)} lost or issued twice", lost)
+        if not (users and subscriptions):
+            return Result.inconclusive("needs a user and a subscription")
+        # Those who register during the read-back are not in it.
+        due = {user.user for at, user in run.reports(r.Registered) if at < run.healed}
+        if unread := due - {each.user for each in held}:
+            return Result.inconclusive(f"{len(unread)} users were not read back", sorted(unread))
+        return Result.passed(f"{len(held)} users and {len(subscriptions)} subscriptions")
+
+
+class PositionsFresh(Check):
+    """`fetch` returns the last acknowledged position, or fails.
+
+    It may lack only what a visited zone had not told home when the two were parted, and only if
+    the visitor has moved on to another zone.
+    """
+
+    check: Literal["positions-fresh"] = "positions-fresh"
+
+    def judge(self, run: RunRecord) -> Result:
+        servers, updates, fetches = _servers(run), _all(run, r.Updated), _all(run, r.Fetched)
+        cuts = {(a, b): _cuts(run, servers[a], servers[b]) for a, b in product(servers, servers)}
+        by_user = defaultdict(list)
+        for update in updates:
+            by_user[update.user].append(update)
+        forgiven = set()
+
+        def may_lose(update: r.Updated, fetch: r.Fetched) -> bool:
+            home = home_of(update.user)
+            parted = update.zone != home and any(
+                start - _UNREPORTED <= update.end <= end + _RECOVERY and start <= fetch.end
+                for start, end in cuts[update.zone, home]
+            )
+            if parted and any(
+                later.zone != update.zone and update.end < later.end <= fetch.end + _LEAVING
+                for later in by_user[update.user]
+            ):
+                forgiven.add((update.user, update.place))
+                return True
+            return False
+
+        stale = list(rules.stale(_all(run, r.Sent), updates, fetches, may_lose))
+        if stale:
+            evidence = (f"{run.clock(fetch.start)}: {what}" for fetch, what in stale)
+            return Result.failed(f"{len(stale)} of {len(fetches)} fetches were stale", evidence)
+        if not (updates and fetches):
+            return Result.inconclusive("needs an update and a fetch")
+        moves = sum(a.zone != b.zone for each in by_user.values() for a, b in pairwise(each))
+        return Result.passed(
+            f"{len(fetches)} fetches, {len(updates)} updates, {moves} migrations; "
+            f"{len(forgiven)} fixes were left behind in an unreachable zone"
+        )
+
+
+class MovesInOrder(Check):
+    """A subscriber never sees a user go back in time."""
+
+    check: Literal["moves-in-order"] = "moves-in-order"
+
+    def judge(self, run: RunRecord) -> Result:
+        if not (saw := _all(run, r.Saw)):
+            return Result.inconclusive("nobody was notified")
+        if wrong := list(rules.backwards(_all(run, r.Sent), saw)):
+            return Result.failed(f"{len(wrong)} of {len(saw)} notifications", wrong)
+        return Result.passed(f"{len(saw)} notifications")
+
+
+class ZonesKeepServing(Check):
+    """While a zone is cut off from another, the guards posted in it are acknowledged, and hear of
+    each other, at least every `within`."""
+
+    check: Literal["zones-keep-serving"] = "zones-keep-serving"
+    within: Duration = 4
+
+    def judge(self, run: RunRecord) -> Result:
+        posts = {post.user: post for post in _all(run, r.Posted)}
+        times = defaultdict(list)
+        for at, update in run.reports(r.Updated):
+            times[update.user, "acknowledgement"].append(at)
+        for at, saw in run.reports(r.Saw):
+            if {saw.user, saw.subscriber} <= posts.keys() and (
+                posts[saw.user].zone == posts[saw.subscriber].zone
+            ):
+                times[saw.subscriber, "notification"].append(at)
+        spells = [(post, *spell) for post in posts.values() for spell in self._spells(run, post)]
+        if not spells:
+            return Result.inconclusive(f"no working zone was cut off for {self.within:g} s")
+        misses = [
+            Miss(f"{post.user} had no {what} for {b - a:.1f} s from {run.clock(a)}", a, b)
+            for (post, start, end), what in product(spells, ("acknowledgement", "notification"))
+            for a, b in pairwise(
+                [start, *(t for t in times[post.user, what] if start < t < end), end]
+            )
+            if b - a > self.within
+        ]
+        detail = f"{len(misses)} gaps in {len(spells)} guards' spells in a cut-off zone"
+        return Result.late(run, detail, misses) if misses else Result.passed(detail)
+
+    def _spells(self, run: RunRecord, post: r.Posted) -> Iterator[tuple[float, float]]:
+        """When the zone was parted from another, less its own troubles and their aftermath.
+
+        A guard who was driven out by those cannot return while home is out of reach, so a spell
+        counts only if the zone was serving all who are posted there when it began.
+        """
+        posted = {each.user for each in _all(run, r.Posted) if each.zone == post.zone}
+        updates = [update for update in _all(run, r.Updated) if update.user in posted]
+        servers = _servers(run)
+        own = servers.pop(post.zone)
+        troubles = _cuts(run, [post.host], own)
+        others = [host for hosts in servers.values() for host in hosts]
+        for start, end in _cuts(run, own, others):
+            for began, ended in troubles:
+                if ended + _RECOVERY > start:
+                    end = min(end, began)
+            recent = {u.user: u.zone for u in updates if start - self.within < u.end < start}
+            if end - start > self.within and recent == dict.fromkeys(posted, post.zone):
+                yield start, end

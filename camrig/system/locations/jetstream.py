@@ -1,0 +1,125 @@
+"""A zone's journal as one NATS JetStream stream, which hot spares follow.
+
+Every message is published with the sequence that its writer expects to be last. So a spare takes
+over by appending, after which nothing from the old server can be stored, or confirmed.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import nats
+from nats.aio.client import Client
+from nats.js.api import Header
+from nats.js.errors import NotFoundError
+
+from camrig.system.locations.journal import JournalLost
+
+log = logging.getLogger(__name__)
+
+_LEASE = 1.5  # the active server appends on every tick; after this long without, a spare steps in
+_POLL = 0.1
+_TIMEOUT = 2.0
+_PIECE = 500_000  # NATS takes messages of up to 1 MB by default
+_WINDOW = 32  # messages asked for at once
+# A message's first byte. A batch counts only once its last piece is stored.
+_PART, _LAST, _TAKEOVER = b"p", b"l", b"t"
+_ERRORS = (nats.errors.Error, TimeoutError, OSError)
+
+
+class JetStreamJournal:
+    shared = True
+
+    def __init__(self, urls: list[str], zone: int) -> None:
+        self._urls, self._name = urls, f"locations-{zone}"
+        self._client = Client()
+        self._streams = self._client.jetstream(timeout=_TIMEOUT)
+        self._connected = False
+        self._last = 0
+        self._pieces: list[bytes] = []
+        self._complaint = ""
+
+    async def acquire(self, replay: Callable[[bytes], None]) -> None:
+        await self._connect()
+        self._last, self._pieces = 0, []
+        active = time.monotonic()
+        while True:
+            try:
+                if await self._catch_up(replay):
+                    active = time.monotonic()
+                elif not self._last or time.monotonic() - active >= _LEASE:
+                    await self._publish(_TAKEOVER)
+                    return
+            except _ERRORS as error:
+                await self._complain(error)
+            await asyncio.sleep(_POLL)
+
+    async def append(self, data: bytes, precious: bool) -> int:
+        first = self._last + 1
+        try:
+            for start in range(0, len(data) or 1, _PIECE):
+                kind = _PART if start + _PIECE < len(data) else _LAST
+                await self._publish(kind + data[start : start + _PIECE])
+        except _ERRORS as error:
+            raise JournalLost(f"NATS did not take a batch: {error!r}") from error
+        return first
+
+    async def trim(self, before: int) -> None:
+        with suppress(*_ERRORS):  # the next snapshot tries again
+            await self._streams.purge_stream(self._name, seq=before)
+
+    async def close(self) -> None:
+        if self._connected:
+            with suppress(*_ERRORS):
+                await self._client.close()
+
+    async def _connect(self) -> None:
+        if not self._connected:
+            await self._client.connect(
+                self._urls,
+                error_cb=self._complain,
+                connect_timeout=1,
+                reconnect_time_wait=1,
+                max_reconnect_attempts=-1,
+                ping_interval=1,
+                max_outstanding_pings=3,
+            )
+            self._connected = True
+
+    async def _complain(self, error: Exception) -> None:
+        if self._complaint != (complaint := repr(error)):
+            self._complaint = complaint
+            log.warning("NATS: %s", complaint)
+
+    async def _publish(self, message: bytes) -> None:
+        expected = {Header.EXPECTED_LAST_SEQUENCE.value: str(self._last)}
+        self._last = (await self._streams.publish(self._name, message, headers=expected)).seq
+
+    async def _catch_up(self, replay: Callable[[bytes], None]) -> bool:
+        """Whether there was anything new. A stale answer is harmless: it loses the takeover."""
+        try:
+            state = (await self._streams.stream_info(self._name)).state
+        except NotFoundError:
+            replicas = min(len(self._urls), 3)
+            info = await self._streams.add_stream(name=self._name, num_replicas=replicas)
+            state = info.state
+        if state.first_seq > self._last + 1:  # trimmed, so a whole snapshot follows
+            self._last, self._pieces = state.first_seq - 1, []
+        news = range(self._last + 1, state.last_seq + 1)
+        for start in range(0, len(news), _WINDOW):
+            asked = [self._streams.get_msg(self._name, n) for n in news[start : start + _WINDOW]]
+            for message in await asyncio.gather(*asked, return_exceptions=True):
+                if isinstance(message, BaseException):
+                    raise message
+                self._read(message.data or b"", replay)
+                self._last += 1
+        return bool(news)
+
+    def _read(self, message: bytes, replay: Callable[[bytes], None]) -> None:
+        self._pieces.append(message[1:])
+        if message[:1] == _LAST and (batch := b"".join(self._pieces)):
+            replay(batch)
+        if message[:1] != _PART:
+            self._pieces = []

@@ -1,0 +1,114 @@
+"""The lines that clients send, and the pieces of replies."""
+
+import re
+from collections.abc import Callable
+from math import isfinite
+from typing import Any
+
+from camrig.errors import suggest
+from camrig.system.locations.geo import Fix, Place, on_earth
+
+MAX_LINE = 1024
+SUCCESS = "SUCCESS\n"
+
+
+class Refused(Exception):
+    """A `FAILED` reply: one word for programs, and the rest for people."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(f"{code} {reason}")
+        self.code, self.reason = code, reason
+
+    @property
+    def line(self) -> str:
+        return f"FAILED {self}\n"
+
+
+OVERLOADED = "overloaded", "this server is too busy: wait, and try again"
+
+
+def home_of(user: str) -> int:
+    return int(user.partition("-")[0])
+
+
+def place_text(fix: Fix) -> str:
+    return f"[{fix[1]!r} {fix[2]!r}]"
+
+
+def fix_text(fix: Fix) -> str:
+    return f"{place_text(fix)} {fix[0]!r}"
+
+
+def _number(text: str) -> float:
+    if not isfinite(number := float(text)):
+        raise Refused("range", f"{text} is not a finite number")
+    return number
+
+
+def _place(text: str) -> Place:
+    latitude, longitude = map(float, text.split())
+    if not on_earth(latitude, longitude):
+        raise Refused("range", "latitude goes from -90 to 90, and longitude from -180 to 180")
+    return latitude, longitude
+
+
+_NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)"
+_TEXT = r'\s*"([^"\x00-\x1f\x7f-\x9f\u2028\u2029]*)"', str
+_PARTS: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "USER": (r'\s*"([1-9]\d{0,3}-[1-9]\d{0,11})"', str),
+    "PLACE": (rf"\s*\[\s*({_NUMBER}\s+{_NUMBER})\s*\]", _place),
+    "TOKEN": _TEXT,
+    "TEXT": _TEXT,
+    **dict.fromkeys(["TIME", "FROM", "TO", "METRES"], (rf"\s+({_NUMBER})", _number)),
+    "COUNT": (r"\s+(\d+)", int),
+}
+# A part that ends in `?` may be left out.
+COMMANDS = {
+    "newuser": "",
+    "login": "USER TOKEN",
+    "update": "user USER PLACE TIME?",
+    "fetch": "USER",
+    "subscribe": "USER USER",
+    "unsubscribe": "USER USER",
+    "approve": "USER USER",
+    "remove": "USER USER",
+    "subscribers": "USER",
+    "requests": "USER",
+    "poll": "USER",
+    "tell": "USER USER TEXT",
+    "nearby": "PLACE METRES COUNT?",
+    "history": "USER FROM TO",
+    "zones": "",
+}
+
+
+def _compile(verb: str) -> tuple[re.Pattern[str], list[Callable[[str], Any]]]:
+    pattern, readers = rf"\s*{verb}", []
+    for word in COMMANDS[verb].split():
+        if part := _PARTS.get(word.rstrip("?")):
+            pattern += f"(?:{part[0]}){'?' * word.endswith('?')}"
+            readers.append(part[1])
+        else:
+            pattern += rf"\s+{word}"
+    return re.compile(pattern + r"\s*", re.ASCII | re.IGNORECASE), readers
+
+
+_GRAMMAR = {verb: _compile(verb) for verb in COMMANDS}
+_UPDATE = _GRAMMAR["update"][0].fullmatch
+
+
+def parse(line: str) -> tuple[str, tuple[Any, ...]]:
+    """The command's name and arguments; None stands for one left out. Raises Refused."""
+    if match := _UPDATE(line):  # nearly every line is one
+        user, place, time = match.groups()
+        return "update", (user, _place(place), time and _number(time))
+    verb = re.split(r'["\[\s]', line.lstrip(), maxsplit=1)[0].lower()
+    if verb not in _GRAMMAR:
+        raise Refused("syntax", f"no command {verb[:20]!a}; {suggest(verb[:20], COMMANDS)}")
+    pattern, readers = _GRAMMAR[verb]
+    if not (match := pattern.fullmatch(line)):
+        form = f"{verb} {COMMANDS[verb]}".replace("USER", '"ZONE-SERIAL"')
+        form = re.sub("TEXT|TOKEN", r'"\g<0>"', form.replace("PLACE", "[LATITUDE LONGITUDE]"))
+        raise Refused("syntax", "write: " + re.sub(r"(\w+)\?", r"(optional \1)", form).strip())
+    pairs = zip(readers, match.groups(), strict=True)
+    return verb, tuple(None if text is None else read(text) for read, text in pairs)

@@ -1,0 +1,164 @@
+"""Getting a client's request to a server that can answer it."""
+
+import asyncio
+import ssl
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from camrig.system.locations.directory import Entry, read_line
+from camrig.system.locations.geo import Place, distance
+from camrig.system.locations.protocol import Refused
+from camrig.system.locations.wire import Wire
+from camrig.system.service.address import Address
+from camrig.system.service.backoff import Backoff
+
+_DETOUR = 2.0  # seconds with the zone that a redirect named, before trying the nearest again
+_PAUSE = 0.1
+_STEADY = 10.0
+_ANYWHERE = 0  # stands for the seeds, until the zones are known
+
+
+class Unavailable(ConnectionError):
+    """No server could answer in time. A write may or may not have been stored."""
+
+
+class Router:
+    def __init__(
+        self,
+        seeds: list[Address],
+        tls: ssl.SSLContext | None,
+        timeout: float,
+        patience: float,
+        unasked: Callable[[str], None],
+    ) -> None:
+        self._tls, self._timeout, self._unasked = tls, timeout, unasked
+        self._patience = patience
+        self.zones: dict[int, Entry] = {}
+        self._wires: dict[int, Wire] = {}
+        self._servers = {_ANYWHERE: seeds}  # the likeliest first
+        self._dialling: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._backoffs: dict[int, Backoff] = defaultdict(lambda: Backoff(0.2, _STEADY / 2, _STEADY))
+        self._shunned: dict[int, float] = {}  # until when
+        self._detour = 0, 0.0
+        self.login: str | None = None
+        self.responsible = 0  # the zone that last served this user
+
+    async def discover(self) -> None:
+        lines = (await self.ask(lambda: "zones", lambda: list(self._servers)))[1]
+        for entry, here in map(read_line, lines):
+            self.zones[entry.id] = entry
+            # The address that worked may not be listed: a server on 0.0.0.0, or a forwarded port.
+            known = self._servers.get(entry.id, self._servers[_ANYWHERE][:1] if here else [])
+            self._servers[entry.id] = list(dict.fromkeys(known + entry.servers))
+        if wire := self._wires.pop(_ANYWHERE, None):
+            wire.close()
+
+    def by_distance(self, place: Place) -> list[int]:
+        return sorted(self.zones, key=lambda zone: distance(place, self.zones[zone].at))
+
+    def candidates(self, place: Place | None, home: int) -> list[int]:
+        """Where this user should turn: the nearest zone, then the one that has them, then any."""
+        if len(self.zones) == 1:
+            return list(self.zones)
+        detour, until = self._detour
+        first = [detour] if detour and time.monotonic() < until else []
+        nearest, *others = self.by_distance(place or self.zones[self.responsible or home].at)
+        return [*first, nearest, self.responsible or home, *others]
+
+    def redirect(self, zone: int) -> None:
+        if zone in self.zones:
+            self.responsible = zone
+            self._detour = zone, time.monotonic() + _DETOUR
+
+    async def ask(
+        self, line: Callable[[], str], zones: Callable[[], Iterable[int]]
+    ) -> tuple[int, list[str]]:
+        """Tries the zones until one answers. Both are worked out afresh for each attempt."""
+        deadline = time.monotonic() + self._patience
+        failure: Exception | None = None
+        refusing: set[int] = set()  # these are well, so other requests need not avoid them
+        while (now := time.monotonic()) < deadline:
+            for zone in zones():
+                if zone not in refusing and self._shunned.get(zone, 0) <= now:
+                    break
+            else:
+                refusing.clear()
+                await asyncio.sleep(_PAUSE)
+                continue
+            try:
+                wire = self._wires.get(zone)
+                if wire is None or wire.error:
+                    wire = await self._wire(zone)
+                return zone, await wire.ask(line())
+            except Refused as refusal:
+                if refusal.code == "redirect":
+                    self.redirect(int(refusal.reason.split()[0]))
+                elif refusal.code == "unreachable":
+                    self._detour = self.responsible, time.monotonic() + _DETOUR
+                else:
+                    raise
+                refusing.add(zone)
+                failure = refusal
+            except ssl.SSLCertVerificationError:
+                raise
+            except OSError as error:
+                self._shun(zone)
+                failure = error
+        raise Unavailable(f"no zone answered in {self._patience:g} s; last: {failure!r}")
+
+    async def ask_all(self, line: str) -> list[str]:
+        """The lines from every zone that answers at the first try, or else from any one zone."""
+
+        async def ask(zone: int) -> list[str] | None:
+            if self._shunned.get(zone, 0) <= time.monotonic():
+                try:
+                    return await (await self._wire(zone)).ask(line)
+                except OSError:
+                    self._shun(zone)
+            return None
+
+        replies = await asyncio.gather(*map(ask, self.zones))
+        if all(reply is None for reply in replies):
+            return (await self.ask(lambda: line, lambda: self.zones))[1]
+        return [row for reply in replies for row in reply or ()]
+
+    def close(self) -> None:
+        while self._wires:
+            self._wires.popitem()[1].close()
+
+    async def _wire(self, zone: int) -> Wire:
+        """A logged-in connection to the zone's active server. Raises OSError."""
+        async with self._dialling[zone]:
+            servers = self._servers[zone]
+            if wire := self._wires.get(zone):
+                if not wire.error:
+                    return wire
+                del self._wires[zone]
+                servers.append(servers.pop(0))
+            for left in reversed(range(len(servers))):
+                try:
+                    self._wires[zone] = await self._dial(servers[0])
+                    break
+                except OSError:
+                    servers.append(servers.pop(0))
+                    if not left:
+                        raise
+            return self._wires[zone]
+
+    async def _dial(self, server: Address) -> Wire:
+        wire = await Wire.open(server, self._tls, self._timeout, self._unasked)
+        try:
+            await wire.ask(self.login or "zones")  # a spare refuses either
+        except BaseException:
+            wire.close()
+            raise
+        return wire
+
+    def _shun(self, zone: int) -> None:
+        now = time.monotonic()
+        if self._shunned.get(zone, 0) > now:  # another request met the same failure
+            return
+        wait = self._backoffs[zone].after(now - self._shunned.get(zone, 0))
+        # A zone with spares is expected back within seconds, so do not stay away for longer.
+        self._shunned[zone] = now + (min(wait, 0.5) if len(self._servers[zone]) > 1 else wait)
