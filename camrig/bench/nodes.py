@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from camrig.bench.audit.arrivals import Arrivals
 from camrig.bench.watching import Watching
 from camrig.emulator import inventory, plan
 from camrig.emulator.forward import Forwarder
@@ -104,3 +105,18 @@ class Camera(Node):
                 raise TimeoutError(f"nobody took {self.name}'s frames within {timeout:g} s")
             time.sleep(0.1)
         return met - began
+
+    def wait_recorded(self, files: str | Path | None = None, timeout: float = 30) -> float:
+        """Seconds until a file held a frame captured from now on. Raises TimeoutError if none does.
+
+        `files` is a glob, which starts in each host's directory unless it is absolute.
+        """
+        began = time.monotonic()
+        watch = Arrivals(self._rig.record(), self.name, str(files) if files else None, began)
+        while not watch.arrived():
+            if time.monotonic() > began + timeout:
+                raise TimeoutError(
+                    f"no new frame of {self.name} was recorded within {timeout:g} s: {watch.seen()}"
+                )
+            time.sleep(0.1)
+        return time.monotonic() - began

@@ -30,6 +30,10 @@ class Watching:
         later = range(bisect_left(samples, (after,)), len(samples))
         return next((samples[n][1] for n in later if samples[n][2] & bit), None)
 
+    def periods(self, camera: str) -> list[tuple[float, float]]:
+        """The samples in which a client took its frames."""
+        return [(since, at) for since, at, mask in self._samples if mask & self._bits[camera]]
+
     def clients(self, camera: str) -> list[str]:
         """Who ever took its frames; failing that, who might have."""
         bit = self._bits[camera]

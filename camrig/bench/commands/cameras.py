@@ -1,28 +1,64 @@
 """The inventory command."""
 
+import csv
+import os
+from pathlib import Path
+
 import click
 
 from camrig.emulator.terminal import find_rig, json_option, print_table, rig_option
 
+_FORMATS = ["table", "csv", "json", "frigate", "go2rtc", "motion"]
 
-@click.command()
-@click.argument("scenario", required=False)
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table")
-@rig_option
-@json_option
-def cameras(scenario: str | None, form: str, rig: str | None, as_json: bool) -> None:
-    """List the cameras of a live rig, or of a scenario."""
+
+def _rows(scenario: str | None, rig: str | None) -> list[dict[str, str]]:
     from camrig.emulator import inventory
     from camrig.emulator.protocol import Boot, Describe
 
-    if scenario is None:
-        plan = find_rig(rig).call(Describe(), Boot).plan
-    else:
+    if scenario is not None:
         from camrig.bench.scenario_file import load
         from camrig.emulator.layout import lay_out
 
         plan = lay_out(load(scenario))
-    if form == "csv":
-        click.echo(inventory.as_csv(plan.cameras), nl=False)
+    elif listed := os.environ.get("CAMRIG_CAMERAS"):  # a host cannot see the control socket
+        with open(listed, newline="") as file:
+            return list(csv.DictReader(file))
     else:
-        print_table([*map(inventory.row, plan.cameras)], as_json or form == "json")
+        plan = find_rig(rig).call(Describe(), Boot).plan
+    return [*map(inventory.row, plan.cameras)]
+
+
+@click.command()
+@click.argument("scenario", required=False)
+@click.option("--format", "form", type=click.Choice(_FORMATS), default="table")
+@click.option(
+    "--dir",
+    "directory",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="motion.d",
+    show_default=True,
+    help="Where --format motion writes a file for each camera.",
+)
+@rig_option
+@json_option
+def cameras(
+    scenario: str | None, form: str, directory: Path, rig: str | None, as_json: bool
+) -> None:
+    """List the cameras of a live rig, or of a scenario, or configure a recorder for them."""
+    rows = _rows(scenario, rig)
+    if form in ("table", "json"):
+        print_table(rows, as_json or form == "json")
+    elif form == "csv":
+        from camrig.emulator.inventory import COLUMNS
+
+        writer = csv.DictWriter(click.get_text_stream("stdout"), COLUMNS, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+    else:
+        from camrig.bench import configurations
+
+        if form == "motion":
+            click.echo(configurations.motion(rows, directory), nl=False)
+        else:
+            write = configurations.frigate if form == "frigate" else configurations.go2rtc
+            click.echo(write(rows), nl=False)

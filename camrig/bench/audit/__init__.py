@@ -1,0 +1,1 @@
+"""What a recorder stored, held against what the cameras captured."""

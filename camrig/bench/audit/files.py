@@ -1,0 +1,70 @@
+"""Which files are recordings, and which camera a file's path says that it holds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path, PurePath
+
+from camrig.emulator.events import NodeEntry
+
+SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".ts", ".m2ts", ".mts", ".avi", ".flv"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".jpg", ".jpeg"),
+}
+_WORDS = re.compile(r"[a-z]+|[0-9]+")
+
+
+def pattern(glob: str) -> str:
+    """Raises ValueError unless it is a glob below a directory."""
+    parts = PurePath(glob).parts
+    if not parts or glob.startswith("/") or ".." in parts:
+        raise ValueError(f'"{glob}" must be a pattern below the directory, such as "*.mkv"')
+    if any("**" in part and part != "**" for part in parts):
+        raise ValueError(f'in "{glob}", ** must stand alone, as in "**/*.mkv"')
+    return f"{glob}/*" if parts[-1] == "**" else glob
+
+
+def of_hosts(run: Path, host: str | None = None) -> list[Path]:
+    return sorted(run.glob(f"hosts/{host or '*'}"))
+
+
+def find(roots: Iterable[Path], globs: Sequence[str] | None) -> dict[Path, str]:
+    """Each file with its name below its root. Without globs: video and pictures at any depth."""
+    return {
+        path: str(path.relative_to(root))
+        for root in roots
+        for glob in globs or ["**/*"]
+        for path in sorted(root.glob(glob))
+        if (globs or path.suffix.lower() in SUFFIXES) and path.is_file()
+    }
+
+
+class Filing:
+    """Paths are compared with cameras' names and addresses word by word, a number being a word.
+
+    So `Gate_1/0007.mp4` is under gate-1, and `gate-10.mkv` is not.
+    """
+
+    def __init__(self, cameras: Iterable[NodeEntry]) -> None:
+        self._cameras: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for camera in cameras:
+            for label in (camera.name, camera.address):
+                self._cameras[tuple(_WORDS.findall(label.lower()))].add(camera.name)
+        self._lengths = sorted({len(words) for words in self._cameras})
+        self._named = lru_cache(1024)(self._named_by)  # directories recur
+
+    def claims(self, name: str) -> list[set[str]]:
+        """For each part of the path that names a camera, the cameras that it can mean."""
+        return [cameras for part in name.split("/") if (cameras := self._named(part))]
+
+    def _named_by(self, part: str) -> set[str]:
+        words = tuple(_WORDS.findall(part.lower()))
+        found: set[str] = set()
+        taken = 0  # `north-gate-1` does not also name gate-1
+        for start in range(len(words)):
+            for length in self._lengths if start >= taken else ():
+                if cameras := self._cameras.get(words[start : start + length]):
+                    found |= cameras
+                    taken = start + length
+        return found

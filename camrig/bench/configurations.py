@@ -1,0 +1,67 @@
+"""The inventory as configuration for recorders that people run."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from camrig.errors import UsageError
+
+Rows = Sequence[Mapping[str, str]]
+_HEADER = "# Written by `camrig cameras`.\n"
+# Frigate's own for RTSP would be refused by FFmpeg's HTTP input.
+_FRIGATE_HTTP = "-avoid_negative_ts make_zero -fflags +genpts -use_wallclock_as_timestamps 1"
+_MOTION = """\
+daemon off
+webcontrol_port 0
+stream_port 0
+picture_output off
+# Record all the time, and store the stream as it comes, which keeps its stamps.
+emulate_motion on
+movie_output on
+movie_passthrough on
+movie_codec mkv
+movie_max_time 60
+movie_filename %$/%Y%m%d-%H%M%S
+"""
+
+
+def _url(row: Mapping[str, str]) -> str:
+    return row["rtsp_url"] or row["http_url"]
+
+
+def _yaml(data: object) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = False, 10**6
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(data, text)
+    return _HEADER + text.getvalue()
+
+
+def go2rtc(rows: Rows) -> str:
+    return _yaml({"streams": {row["name"]: _url(row) for row in rows}})
+
+
+def frigate(rows: Rows) -> str:
+    cameras = {}
+    for row in rows:
+        source: dict[str, object] = {"path": _url(row), "roles": ["detect", "record"]}
+        if not row["rtsp_url"]:
+            source["input_args"] = _FRIGATE_HTTP
+        cameras[re.sub(r"[^\w-]", "_", row["name"])] = {"ffmpeg": {"inputs": [source]}}
+    switches = {"mqtt": False, "detect": False, "record": True}
+    return _yaml({key: {"enabled": on} for key, on in switches.items()} | {"cameras": cameras})
+
+
+def motion(rows: Rows, directory: Path) -> str:
+    """The main file. Motion takes each camera from a file of its own, written into `directory`."""
+    files = {directory.resolve() / f"{row['name']}.conf": row for row in rows}
+    for path in files:
+        if path.exists() and not path.read_bytes().startswith(_HEADER.encode()):
+            raise UsageError(f"{path} would be overwritten: name another directory with --dir")
+    directory.mkdir(parents=True, exist_ok=True)
+    for path, row in files.items():
+        path.write_text(f"{_HEADER}camera_name {row['name']}\nnetcam_url {_url(row)}\n")
+    return _HEADER + _MOTION + "".join(f"camera {path}\n" for path in files)
