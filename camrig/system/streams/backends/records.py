@@ -1,0 +1,49 @@
+"""An item's bytes in a log: a marker, a checksum, length, time stamp, mark and data.
+
+The checksum starts from the record's offset, so that a record which is merely quoted inside an
+item's data is never taken for a real one while looking for the far side of some damage.
+"""
+
+import struct
+from collections.abc import Iterator
+from zlib import crc32
+
+from camrig.system.streams.items import GAP, Item
+
+_MARKER = b"\xc5\x9a"
+_SEAL = struct.Struct("<2sI")
+_FIELDS = struct.Struct("<IqB")
+_HEAD = struct.Struct("<2sIIqB")
+_SPAN = struct.Struct("<q")
+_HAS_SPAN = 0x80
+
+
+def encode(item: Item, offset: int) -> bytes:
+    data, mark = item.data, item.mark
+    if item.span:
+        data, mark = _SPAN.pack(item.span) + data, mark | _HAS_SPAN
+    fields = _FIELDS.pack(len(data), item.timestamp, mark)
+    return _SEAL.pack(_MARKER, crc32(data, crc32(fields, offset))) + fields + data
+
+
+def decode(chunk: bytes, offset: int) -> Iterator[tuple[int, int, Item]]:
+    """Each sound record in a chunk that was read at `offset`, after its start and its end."""
+    view = memoryview(chunk)
+    at, gap, size = 0, 0, len(chunk)
+    while 0 <= at <= size - _HEAD.size:
+        marker, checksum, length, timestamp, mark = _HEAD.unpack_from(chunk, at)
+        body = at + _HEAD.size
+        end = body + length
+        if (
+            marker != _MARKER
+            or end > size
+            or crc32(view[at + _SEAL.size : end], offset + at) != checksum
+        ):
+            at, gap = chunk.find(_MARKER, at + 1), GAP
+            continue
+        span = 0
+        if mark & _HAS_SPAN:
+            (span,) = _SPAN.unpack_from(chunk, body)
+            body, mark = body + _SPAN.size, mark ^ _HAS_SPAN
+        yield offset + at, offset + end, Item(timestamp, chunk[body:end], mark | gap, span)
+        at, gap = end, 0
