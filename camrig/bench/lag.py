@@ -8,8 +8,9 @@ from camrig.emulator.record import RunRecord
 _NOTICEABLE = 0.1  # seconds; ordinary scheduling stays far below it
 _TOLERATED = 0.1  # the share of a period that may be lost to such delays
 # A lost packet makes TCP back off; a lost frame delays nothing else.
-_TOLERATED_DROPS = {"farm": _TOLERATED, "wire": 0.001}
-_WHAT = {"farm": "frames", "wire": "packets"}
+_TOLERATED_DROPS = {"farm": _TOLERATED, "wire": 0.001, "kernel": 0.001}
+_WHAT = {"farm": "frames", "wire": "packets", "kernel": "packets"}
+_STARVED = 0.5  # the share of a period; brief rushes are common, and a sound program rides them out
 
 
 def excuse(run: RunRecord, start: float, end: float) -> str | None:
@@ -17,9 +18,14 @@ def excuse(run: RunRecord, start: float, end: float) -> str | None:
     if broke := [event for event in run.events(RigBroke) if event.at < end]:
         return f"the rig broke: {broke[0].reason}"
     reports = [lag for lag in run.events(Lag) if lag.at > start and lag.since < end]
+    starved = sum(
+        min(lag.at, end) - max(lag.since, start) for lag in reports if lag.source == "machine"
+    )
+    if starved > _STARVED * (end - start):
+        return f"the machine was overloaded: other work starved the programs for {starved:.1f} s"
     lost: Counter[str] = Counter()
     for lag in reports:
-        if lag.worst > _NOTICEABLE:
+        if lag.source in _WHAT and lag.worst > _NOTICEABLE:
             lost[lag.source] += round(1000 * min(lag.worst, lag.at - start, end - lag.since))
     for source, milliseconds in lost.items():
         if milliseconds > 1000 * _TOLERATED * (end - start):

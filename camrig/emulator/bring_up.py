@@ -4,6 +4,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import camrig
@@ -14,6 +15,7 @@ from camrig.emulator.launch import Init
 from camrig.emulator.plan import Plan
 from camrig.emulator.protocol import Boot
 from camrig.emulator.topology import Topology
+from camrig.errors import RigError
 
 
 def _visible(*directories: Path) -> list[str]:
@@ -35,23 +37,27 @@ def bring_up(
 ) -> tuple[Init, Client, Plan]:
     """`source` is the scenario's directory. The run's is made once nothing can refuse the input."""
     plan = filmed(topology, progress)
+    if plan.devices and os.geteuid() != 0:
+        raise RigError(
+            f"attaching the device {plan.devices[0].name} changes this machine's network, which "
+            "takes root: run this with sudo. A scenario without `devices` needs no privilege."
+        )
     control, listener = claim(name, exact_name)
-    with listener:
+    with listener, ExitStack() as on_failure:
+        on_failure.callback(control.unlink, missing_ok=True)
         client = Client(control)
         directory = make_directory()
         (directory / "logs").mkdir()
         (directory / "hosts").mkdir()
         (directory / "cameras.csv").write_text(inventory.as_csv(plan.cameras))
-        init = Init(listener, directory / "logs" / "rig.log")
-    env = {
-        "PATH": sysconfig.get_path("scripts"),
-        "CAMRIG_SCENARIO_DIR": str(source),
-        "CAMRIG_CAMERAS": str(directory / "cameras.csv"),
-    }
-    visible = _visible(source, directory, Path.cwd())
-    try:
+        init = Init(listener, directory / "logs" / "rig.log", source if plan.devices else None)
+        on_failure.callback(init.close, patience=0)  # a booting init does not watch its socket
+        env = {
+            "PATH": sysconfig.get_path("scripts"),
+            "CAMRIG_SCENARIO_DIR": str(source),
+            "CAMRIG_CAMERAS": str(directory / "cameras.csv"),
+        }
+        visible = _visible(source, directory, Path.cwd())
         init.boot(Boot(plan, seed, str(directory), visible, str(control), env))
-    except BaseException:
-        init.close()
-        raise
+        on_failure.pop_all()
     return init, client, plan

@@ -6,6 +6,7 @@
 import os
 import resource
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -51,15 +52,22 @@ def _leads_terminal() -> bool:
     return False
 
 
-def _wait(child: int, own_group: bool) -> int:
+def _post_sentry(lifeline: int) -> None:
+    """Leaves a process in this group that kills the group if the pipe closes without a line."""
+    watch = "trap '' HUP INT QUIT TERM USR1 USR2; exec 3<&0; (read _ <&3 || kill -KILL 0) &"
+    quiet = subprocess.DEVNULL
+    subprocess.run(["/bin/sh", "-c", watch], stdin=lifeline, stdout=quiet, stderr=quiet, cwd="/")
+
+
+def _wait(child: int, own_group: bool, terminal: bool) -> int:
     """The child's exit code. Meanwhile it gets our signals, and Ctrl-Z stops us with it."""
     while True:
-        changed, status = os.waitpid(child, os.WNOHANG | (os.WUNTRACED if own_group else 0))
+        changed, status = os.waitpid(child, os.WNOHANG | (os.WUNTRACED if terminal else 0))
         if not changed:
             info = signal.sigwaitinfo(_WATCHED)
             # The terminal signals a whole process group, and so may have told the child already.
             if info.si_signo != signal.SIGCHLD and (own_group or info.si_code != _SI_KERNEL):
-                os.kill(child, info.si_signo)
+                (os.killpg if own_group else os.kill)(child, info.si_signo)
         elif os.WIFSTOPPED(status):
             os.kill(os.getpid(), signal.SIGTSTP)
             if _leads_terminal():
@@ -69,20 +77,24 @@ def _wait(child: int, own_group: bool) -> int:
             return os.waitstatus_to_exitcode(status)
 
 
-def execute(client: Client, node: str, command: list[str]) -> NoReturn:
-    """Ends this process as the command ends."""
+def execute(client: Client, node: str, command: list[str], own_group: bool = False) -> NoReturn:
+    """Ends this process as the command ends. If we are killed, so is the command's own group."""
     entered, (keeper,) = client.call_for_descriptors(Enter(node), Entered)
     env = environment(entered.env)
     _move_into(keeper, Path.cwd(), client.path.parent, Path(entered.directory).resolve())
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED | {signal.SIGTTOU})
     # Our process group has no number in the node, so a shell could not hand the terminal back.
-    own_group = _leads_terminal()
+    terminal = _leads_terminal()
+    own_group = own_group or terminal or not any(map(os.isatty, range(3)))
+    lifeline, all_is_well = os.pipe()
     if not (child := os.fork()):
         libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
+        confine()
         if own_group:
             os.setpgid(0, 0)
+            _post_sentry(lifeline)
+        if terminal:
             os.tcsetpgrp(0, os.getpid())
-        confine()
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -91,7 +103,12 @@ def execute(client: Client, node: str, command: list[str]) -> NoReturn:
         except OSError as error:
             print(f"camrig: {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
             os._exit(127 if isinstance(error, FileNotFoundError) else 126)
-    status = _wait(child, own_group)
+    if own_group:
+        with suppress(PermissionError):  # it has made the group itself, and started the command
+            os.setpgid(child, child)
+    status = _wait(child, own_group, terminal)
+    if status >= 0:  # what it left in the background was meant to stay
+        os.write(all_is_well, b"\n")
     with suppress(OSError):  # there may be no terminal
         if os.tcgetpgrp(0) == child:
             os.tcsetpgrp(0, os.getpgrp())
@@ -106,7 +123,7 @@ def execute(client: Client, node: str, command: list[str]) -> NoReturn:
 
 if __name__ == "__main__":
     try:
-        execute(Client(Path(sys.argv[1])), sys.argv[2], sys.argv[3:])
+        execute(Client(Path(sys.argv[1])), sys.argv[2], sys.argv[3:], own_group=True)
     except CamrigError as problem:
         print(f"camrig: {problem}", file=sys.stderr)
         sys.exit(problem.status)

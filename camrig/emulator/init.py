@@ -1,4 +1,4 @@
-"""A rig's first process: `python -m camrig.emulator.init OWNER LISTENER`, both descriptors.
+"""A rig's first process: `python -m camrig.emulator.init OWNER LISTENER STEWARD`, all descriptors.
 
 It is started afresh because a process with threads cannot enter a user namespace. It makes the
 namespaces, forks their PID 1, which is the init proper, and waits for it.
@@ -41,7 +41,7 @@ def _unshare(owner: Channel) -> None:
     setproctitle("camrig init")
 
 
-def _live(owner: Channel, listener: socket.socket) -> None:
+def _live(owner: Channel, listener: socket.socket, steward: socket.socket) -> None:
     import asyncio
 
     from camrig.emulator import namespaces
@@ -59,6 +59,11 @@ def _live(owner: Channel, listener: socket.socket) -> None:
 
         Wire(channel, boot.seed).run()
 
+    def dhcp_and_dns(channel: Channel) -> None:
+        from camrig.emulator.hardware.services import serve
+
+        serve(plan, spaces, channel)
+
     boot: Boot = owner.receive(Boot)
     plan = boot.plan
     open_files = requirements.raise_open_files(plan)
@@ -73,6 +78,8 @@ def _live(owner: Channel, listener: socket.socket) -> None:
         worker = Worker(f"farm-{number + 1}", partial(farm, cameras, hosts), keep)
         farms |= {camera.name: worker for camera, _ in cameras}
     wire_worker = Worker("wire", wire)
+    routers = [spaces[device.zone] for device in plan.devices]
+    services = [Worker("dhcp-dns", dhcp_and_dns, routers)] if routers else []
     record = Recorder(Path(boot.directory))
 
     from camrig.emulator.server import Server
@@ -80,7 +87,9 @@ def _live(owner: Channel, listener: socket.socket) -> None:
 
     async def run() -> None:
         async with asyncio.TaskGroup() as tasks:
-            world = World(boot, spaces, farms, wire_worker, open_files, record, tasks)
+            world = World(
+                boot, spaces, farms, wire_worker, services, steward, open_files, record, tasks
+            )
             await world.wake()
             owner.send(Reply())
             await Server(world, boot.control, tasks).run(Peer(owner.socket), listener)
@@ -95,13 +104,13 @@ def _live(owner: Channel, listener: socket.socket) -> None:
 
 
 def main() -> None:
-    owner, listener = (socket.socket(fileno=int(number)) for number in sys.argv[1:3])
-    for sock in (owner, listener):
+    owner, listener, steward = (socket.socket(fileno=int(number)) for number in sys.argv[1:4])
+    for sock in (owner, listener, steward):
         sock.set_inheritable(False)
     channel = Channel(owner)
     try:
         _unshare(channel)
-        _live(channel, listener)
+        _live(channel, listener, steward)
     except EOFError:
         pass  # the caller gave up
     except Exception as error:

@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from camrig.emulator import requirements
 from camrig.emulator.channel import Channel
 from camrig.emulator.client import answer
@@ -27,23 +29,33 @@ def _map_ids(pid: int) -> None:
         (process / "gid_map").write_text(f"{os.getegid()} {os.getegid()} 1")
 
 
+def _start(
+    module: str, sockets: list[socket.socket], log: Path, directory: Path
+) -> subprocess.Popen[bytes]:
+    descriptors = [sock.fileno() for sock in sockets]
+    with open(log, "ab") as output:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", f"camrig.emulator.{module}", *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=directory,
+            pass_fds=descriptors,
+            start_new_session=True,  # Ctrl-C is for the caller, which wants a verdict first
+        )
+
+
 class Init:
     """A rig's init. It ends when this object's socket closes, unless it has been detached."""
 
-    def __init__(self, listener: socket.socket, log: Path) -> None:
+    def __init__(self, listener: socket.socket, log: Path, steward_in: Path | None) -> None:
+        """A rig with devices has a steward too, whose commands run in that directory."""
         ours, theirs = socket.socketpair()
+        inner, outer = socket.socketpair()
         self._channel = Channel(ours)
-        descriptors = [theirs.fileno(), listener.fileno()]
-        with theirs, listener, open(log, "ab") as output:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "camrig.emulator.init", *map(str, descriptors)],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd="/",
-                pass_fds=descriptors,
-                start_new_session=True,  # Ctrl-C is for the caller, which wants a verdict first
-            )
+        with theirs, listener, inner, outer:
+            self._process = _start("init", [theirs, listener, inner], log, Path("/"))
+            self._steward = steward_in and _start("hardware.steward", [outer], log, steward_in)
 
     def boot(self, boot: Boot) -> None:
         """Returns when the network is built and every camera answers."""
@@ -61,13 +73,19 @@ class Init:
         self._channel.send(Detach())
         answer(self._channel)
         self._channel.socket.close()
-        self._process.returncode = 0  # or Popen would warn that it was left running
+        for process in filter(None, (self._process, self._steward)):
+            process.returncode = 0  # or Popen would warn that it was left running
 
-    def close(self) -> None:
+    def close(self, patience: float = 5) -> None:
         """Ends the rig at once if it is still up, and returns when all its processes have gone."""
         self._channel.socket.close()
         try:
-            self._process.wait(5)
+            self._process.wait(patience)
         except subprocess.TimeoutExpired:
-            self._process.kill()
+            inits = psutil.Process(self._process.pid).children()
+            for process in inits or [self._process]:  # its parent returns once the init has gone
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
             self._process.wait()
+        if self._steward:
+            self._steward.wait()

@@ -132,10 +132,10 @@ def _populate(result: plan.Plan, name: str, zone: topology.Zone, subnet: IPv4Net
     wanted = sum(group.count for group in zone.cameras.values())
     if len(result.cameras) + wanted > MOST_CAMERAS:
         raise Mistake(f"a rig takes {MOST_CAMERAS} cameras at most", "cameras")
-    if (needed := len(zone.hosts) + wanted + 3) > subnet.num_addresses:
+    if (needed := len(zone.hosts) + len(zone.devices) + wanted + 3) > subnet.num_addresses:
         raise Mistake(f"{subnet} is too small: use a /{32 - (needed - 1).bit_length()}", "subnet")
-    addresses = iter(subnet.hosts())
-    gateway = next(addresses)
+    gateway, fixed = subnet[1], _fixed_addresses(zone, subnet)
+    addresses = (each for each in subnet.hosts() if each != gateway and each not in fixed)
     result.zones.append(plan.Zone(name, str(subnet), str(gateway), _mac(gateway)))
     for host_name, host in zone.hosts.items():
         fields = _node(host_name, name, next(addresses))
@@ -145,6 +145,27 @@ def _populate(result: plan.Plan, name: str, zone: topology.Zone, subnet: IPv4Net
         for camera in group.names(group_name):
             fields = _node(camera, name, next(addresses))
             result.cameras.append(group.planned(len(result.cameras), **fields))
+    for device_name, device in zone.devices.items():
+        fields = _node(device_name, name, device.address or next(addresses))
+        planned = device.planned(_GIGABIT, **fields)
+        for other in result.devices:
+            if other.where == planned.where or (other.zone, other.mac) == (name, planned.mac):
+                what = "cable" if other.where == planned.where else "`mac`"
+                message = f"{other.name} has the same {what}: give each device its own"
+                raise Mistake(message, "devices", device_name)
+        result.devices.append(planned)
+
+
+def _fixed_addresses(zone: topology.Zone, subnet: IPv4Network) -> set[IPv4Address]:
+    fixed: set[IPv4Address] = set()
+    for name, device in zone.devices.items():
+        if (address := device.address) is not None:
+            if address in fixed or not subnet[1] < address < subnet[-1]:
+                free = f"{subnet[2]} to {subnet[-2]}"
+                message = f"use a free address from {free}, or give the zone another `subnet`"
+                raise Mistake(message, "devices", name, "address")
+            fixed.add(address)
+    return fixed
 
 
 def _check_names(world: topology.Topology) -> None:
@@ -152,6 +173,7 @@ def _check_names(world: topology.Topology) -> None:
     taken = {name.lower(): "a zone" for name in world.zones}
     for zone_name, zone in world.zones.items():
         entries = [("hosts", name, [name]) for name in zone.hosts]
+        entries += [("devices", name, [name]) for name in zone.devices]
         entries += [("cameras", name, group.names(name)) for name, group in zone.cameras.items()]
         for section, key, names in entries:
             for name in names:

@@ -105,6 +105,20 @@ def _flat(value: object) -> object:
     return [each for part in value for each in (part if isinstance(part, list | tuple) else [part])]
 
 
+def _no_null(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a null character cannot be passed to a program")
+    return text
+
+
+def _not_blank(command: str) -> str:
+    if not command.strip():
+        raise ValueError("this command is empty: give a shell command")
+    return command
+
+
+Text = Annotated[str, AfterValidator(_no_null)]
+Command = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
 Duration = Annotated[float, Field(ge=0), *_quantity(_seconds, units.format_duration)]
 Rate = Annotated[
     int, Field(ge=1000, le=30 * 10**9), *_quantity(units.parse_rate, units.format_rate)

@@ -19,5 +19,6 @@ _ROUTER = QUIET | {
 def create(plan: Plan) -> dict[str, int]:
     """Descriptors by zone or node name."""
     with namespace.returning():
-        spaces = {zone.name: namespace.enter_new(_ROUTER) for zone in plan.zones}
-        return spaces | {node.name: namespace.enter_new({}) for node in plan.nodes}
+        switches = [zone.name for zone in plan.zones] + [device.name for device in plan.devices]
+        spaces = {name: namespace.enter_new(_ROUTER) for name in switches}
+        return spaces | {n.name: namespace.enter_new({}) for n in (*plan.hosts, *plan.cameras)}

@@ -3,16 +3,17 @@
 A zone's namespace is both its switch and its router. Routers form a full mesh.
 """
 
-import os
 from ipaddress import IPv4Network
 from itertools import count
 from typing import NamedTuple
 
-from camrig.emulator.plan import Camera, Link, Node, Plan, Zone
-from camrig.netns import links, netlink, tc
+from camrig.emulator.plan import Camera, Device, Link, Node, Plan, Zone
+from camrig.netns import bpf, links, netlink, tc
 from camrig.netns.shape import Shape
 
 ETH0 = 50  # clear of the tunnel devices that some kernels put in every namespace
+# A device's namespace is a bridge between its eth0 and its cable, so it is shaped like any node.
+CABLE, CABLE_NAME, _ADAPTER = 51, "cable", 52
 _PORTS = 250  # a bridge takes 1023, but adding a port takes longer the more it has
 # Above this many permanent neighbours in a zone, its nodes talk through the router instead.
 _MOST_NEIGHBOURS = 50_000
@@ -59,6 +60,18 @@ class Network:
             return self.eth0(source)
         return self.ports.get(destination) or self.uplinks[source, destination]
 
+    def join_cable(self, device: Device) -> None:
+        """Whoever else is on the cable is kept out of the rig."""
+        requests = [
+            tc.hooks(CABLE),
+            tc.gate(CABLE, tc.INGRESS, bpf.drop_unless_from(device.mac)),
+            tc.bucket(ETH0, device.nic),
+            links.bridge(_ADAPTER, "adapter"),
+            *(links.set_master(index, _ADAPTER) for index in (ETH0, CABLE)),
+            links.up(ETH0),
+        ]
+        netlink.do(self.spaces[device.name], requests)
+
     def _build_switch(self, zone: Zone, members: list[Node]) -> None:
         space, subnet = self.spaces[zone.name], IPv4Network(zone.subnet)
         core = bridge = self.new_interface(space, "lan")
@@ -86,7 +99,9 @@ class Network:
             port = self.ports[node.name] = self.new_interface(space, "port")
             self.shapes[port] = self.shapes[self.eth0(node.name)] = node.nic
             requests += [
-                self.new_veth(port, self.eth0(node.name), node.mac),
+                self.new_veth(
+                    port, self.eth0(node.name), None if isinstance(node, Device) else node.mac
+                ),
                 links.set_master(port.number, bridge.number),
                 tc.bucket(port.number, node.nic),
                 links.forwarding(port.number, node.mac),
@@ -105,8 +120,10 @@ class Network:
             links.neighbour(ETH0, zone.gateway, zone.mac),
             links.route(ETH0, "0.0.0.0/0", zone.gateway),
         ]
-        without_ipv6 = [links.no_ipv6(ETH0)] if os.path.exists("/proc/sys/net/ipv6") else []
+        without_ipv6 = links.without_ipv6(ETH0)
         for node in members:
+            if isinstance(node, Device):
+                continue
             # Cameras seldom talk to each other, and find one another by ARP when they do.
             known = (hosts if isinstance(node, Camera) else members) if direct else []
             requests = [

@@ -64,6 +64,12 @@ class OpenSocket(Request):
     protocol: int = 0
 
 
+class OpenTaps(Request):
+    """Answered with a packet socket for each direction of the cable between these ends."""
+
+    ends: tuple[str, str]  # two zones, or a node and its zone
+
+
 class Mark(Request):
     phase: str
 
@@ -83,7 +89,18 @@ class Down(Request):
 
 
 AnyRequest = (
-    Start | Describe | GetStatus | Inject | Heal | Enter | OpenSocket | Mark | Launch | Stop | Down
+    Start
+    | Describe
+    | GetStatus
+    | Inject
+    | Heal
+    | Enter
+    | OpenSocket
+    | OpenTaps
+    | Mark
+    | Launch
+    | Stop
+    | Down
 )
 
 

@@ -1,4 +1,4 @@
-"""Zones, cameras, hosts and links, as a value. Describing one touches no kernel state."""
+"""Zones, cameras, hosts, devices and links, as a value. Describing one touches no kernel state."""
 
 import re
 from ipaddress import IPv4Network
@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from camrig.emulator.camera_group import Cameras
+from camrig.emulator.hardware.device import Device
 from camrig.emulator.model import (
+    Command,
     Duration,
     Mistake,
     Model,
@@ -24,6 +26,7 @@ from camrig.emulator.model import (
     Share,
     Size,
     Target,
+    Text,
 )
 from camrig.emulator.nic import Buffer, Nic
 from camrig.errors import suggest
@@ -54,18 +57,6 @@ def regular_expression(pattern: str) -> str:
     return pattern
 
 
-def _no_null(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("a null character cannot be passed to a program")
-    return text
-
-
-def _not_blank(command: str) -> str:
-    if not command.strip():
-        raise ValueError("this command is empty: give a shell command")
-    return command
-
-
 Label = Annotated[str, _named(r"\w[\w.-]{0,49}", "letters, digits, dots and dashes")]
 HostName = Annotated[
     str,
@@ -75,8 +66,6 @@ HostName = Annotated[
     ),
 ]
 Pattern = Annotated[str, AfterValidator(regular_expression)]
-Text = Annotated[str, AfterValidator(_no_null)]
-Command = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
 Delay = Annotated[Duration, Field(le=30)]
 EmptyIfBlank = BeforeValidator(lambda value: {} if value is None else value)
 
@@ -142,6 +131,7 @@ class Zone(Model):
     subnet: IPv4Network | None = None
     cameras: Annotated[dict[HostName, Cameras], EmptyIfBlank] = {}
     hosts: Annotated[dict[HostName, Host], EmptyIfBlank] = {}
+    devices: Annotated[dict[HostName, Device], EmptyIfBlank] = {}
 
     @field_validator("subnet")
     @classmethod

@@ -6,10 +6,11 @@ import time
 from pathlib import Path
 
 from camrig.emulator import protocol as p
-from camrig.emulator import usage, waiting
+from camrig.emulator import strain, usage, waiting
 from camrig.emulator.cuts import Cuts
 from camrig.emulator.disks import Disks
 from camrig.emulator.events import FORMAT, Event, Lag, Phase, RigBegan, Taking, Usage
+from camrig.emulator.hardware.attachment import Devices
 from camrig.emulator.holder import Holder
 from camrig.emulator.machines import Machines
 from camrig.emulator.network import Network
@@ -23,7 +24,7 @@ from camrig.emulator.supervisor import Supervisor
 from camrig.emulator.targets import Targets
 from camrig.emulator.workers import Worker
 from camrig.errors import RigError
-from camrig.netns import namespace
+from camrig.netns import namespace, ring
 
 _RECENTLY = 4.0  # how long a camera counts as watched in the status
 
@@ -35,6 +36,8 @@ class World:
         spaces: dict[str, int],
         farms: dict[str, Worker],
         wire: Worker,
+        services: list[Worker],
+        steward: socket.socket,
         open_files: int,
         record: Recorder,
         tasks: asyncio.TaskGroup,
@@ -45,18 +48,19 @@ class World:
         self._tasks = tasks
         self._began = time.monotonic()
         self._farms = list(dict.fromkeys(farms.values()))
-        self._workers = [*self._farms, wire]
+        self._workers = [*self._farms, wire, *services]
         self._usage: dict[str, Usage] = {}
         self._taking: list[Taking] = []
         targets = Targets.of(boot.plan)
         record(RigBegan(FORMAT, time.time(), list(targets.entries.values()), targets.camera_of))
-        network = Network(boot.plan, spaces)
+        self._network = network = Network(boot.plan, spaces)
         self._shaper = Shaper(network, wire)
         self._disks = Disks(boot)
         self._machines = Machines(boot, spaces)
         self._supervisor = Supervisor(boot, self._machines, open_files, record, tasks)
         strikes = Strikes(self._supervisor.programs)
-        power = Power(self._supervisor)
+        self._devices = Devices(boot.plan, network, steward)
+        power = Power(self._supervisor, self._devices)
         self._holder = Holder(
             Cuts(network), self._shaper, power, self._disks, farms, strikes, record, tasks
         )
@@ -71,9 +75,11 @@ class World:
         await self._shaper.start()
         for camera in self._boot.plan.cameras:
             await self._hear_from(camera)
+        await self._devices.attach()
         own = {"init": 1} | {worker.name: worker.pid for worker in self._workers}
         self._tasks.create_task(usage.sample(own, self._running, self._record))
         self._tasks.create_task(self._watch_farms())
+        self._tasks.create_task(strain.watch(set(own.values()), self._record))
         self._tasks.create_task(self._disks.keep_copying())
 
     async def _watch_farms(self) -> None:
@@ -92,6 +98,10 @@ class World:
         raise RigError(f"{camera.name} does not answer")
 
     async def shut_down(self) -> None:
+        await self._stop()
+        await self._devices.leave()
+
+    async def _stop(self) -> None:
         await self._holder.heal()
         await self._supervisor.stop_all()
         await self._disks.copy_out()
@@ -116,7 +126,7 @@ class World:
                     await self._supervisor.booted()
                 return healed, []
             case p.Stop():
-                await self.shut_down()
+                await self._stop()
                 return None, []
             case p.Launch():
                 await self._supervisor.launch(request.process)
@@ -128,7 +138,15 @@ class World:
             case p.OpenSocket():
                 with namespace.inside(self._machines.space(request.node)):
                     return None, [socket.socket(request.family, request.kind, request.protocol)]
+            case p.OpenTaps():
+                return None, [self._tap(*request.ends), self._tap(*request.ends[::-1])]
         raise RigError(f"unexpected request {request}")
+
+    def _tap(self, near: str, far: str) -> socket.socket:
+        """At the end where frames arrive: those that took a detour are not seen leaving."""
+        end = self._network.leaving(near, far)
+        with namespace.inside(end.space):
+            return ring.inlet(end.name)
 
     def _mark(self, name: str) -> float:
         self._record(phase := Phase(name))

@@ -1,5 +1,6 @@
 """Netlink requests for interfaces, addresses, routes and neighbours."""
 
+import os
 from functools import cache
 from socket import AF_BRIDGE, AF_INET
 from typing import Any
@@ -66,16 +67,31 @@ def ifb(index: Number, name: Name) -> bytes:
     return _new_link(index, name, "ifb", IFLA_TXQLEN=1000)
 
 
+def passthru(index: int, name: str, lower: int, where: int) -> bytes:
+    """A macvlan, made in namespace `where`, that has all of the interface `lower`'s traffic."""
+    info = nested(IFLA_INFO_KIND="macvlan", IFLA_INFO_DATA=nested(IFLA_MACVLAN_MODE="passthru"))
+    attributes = {"IFLA_LINK": lower, "IFLA_NET_NS_FD": where, "IFLA_LINKINFO": info}
+    return encode(ifinfmsg, rtnl.RTM_NEWLINK, CREATE, index=index, IFLA_IFNAME=name, **attributes)
+
+
+def delete(index: int) -> bytes:
+    return encode(ifinfmsg, rtnl.RTM_DELLINK, index=index)
+
+
 @stencil
 def up(index: Number) -> bytes:
     return encode(ifinfmsg, rtnl.RTM_SETLINK, index=index, flags=IFF_UP, change=IFF_UP)
 
 
 @stencil
-def no_ipv6(index: Number) -> bytes:
-    """No link-local address, and so no chatter to fill the machine's neighbour table."""
+def _no_link_local(index: Number) -> bytes:
     mode = nested(AF_INET6=nested(IFLA_INET6_ADDR_GEN_MODE=1))
     return encode(ifinfmsg, rtnl.RTM_SETLINK, index=index, IFLA_AF_SPEC=mode)
+
+
+def without_ipv6(index: int) -> list[bytes]:
+    """No link-local address, and so no chatter to fill the machine's neighbour table."""
+    return [_no_link_local(index)] if os.path.exists("/proc/sys/net/ipv6") else []
 
 
 @stencil

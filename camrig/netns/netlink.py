@@ -127,6 +127,15 @@ def do(where: int, requests: Iterable[bytes]) -> None:
         netlink.do(requests)
 
 
+def do_here(requests: Iterable[bytes]) -> None:
+    """In this thread's namespace."""
+    here = namespace.current()
+    try:
+        do(here, requests)
+    finally:
+        os.close(here)
+
+
 def do_each(requests: Iterable[tuple[int, bytes]]) -> None:
     """Each request in its namespace; those for one namespace in order."""
     batches = defaultdict(list)

@@ -5,5 +5,6 @@ COMMANDS = {
     "status": "camrig.emulator.commands.live:status",
     "logs": "camrig.emulator.commands.live:logs",
     "exec": "camrig.emulator.commands.live:exec_",
+    "capture": "camrig.emulator.commands.capture:capture",
     "forward": "camrig.emulator.commands.live:forward",
 }
