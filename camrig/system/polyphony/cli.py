@@ -1,6 +1,7 @@
 """`camrig system queue`, `worker` and `tile`."""
 
 import json
+import logging
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ import click
 
 from camrig.errors import UsageError
 from camrig.extras import need
+from camrig.system.service.address import Address, parse_address
 from camrig.units import parse_duration
 
 if TYPE_CHECKING:
@@ -27,6 +29,9 @@ queue_option = click.option(
     show_envvar=True,
     metavar="PATH|URL",
     help=_ADDRESSES,
+)
+out_option = click.option(
+    "--out", required=True, metavar="DIR", help="A directory, or s3://BUCKET/PREFIX."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -122,6 +127,46 @@ def retry(ids: tuple[str, ...], everything: bool, address: str) -> None:
         raise UsageError(f'no dead letter "{unknown[0]}": `camrig system queue dead` lists them')
 
 
+@queue.command()
+@click.argument("alerts", nargs=-1, type=click.File("rb"))
+@click.option("--streams", required=True, metavar="DIR|URL", help="The store with the footage.")
+@out_option
+@click.option(
+    "--margin",
+    type=parse_duration,
+    default="10s",
+    show_default=True,
+    metavar="DURATION",
+    help="How much footage before and after each alert.",
+)
+@click.option(
+    "--listen", type=parse_address, metavar="HOST:PORT", help="Be Swank's --webhook, until SIGTERM."
+)
+@queue_option
+def evidence(
+    alerts: tuple[BinaryIO, ...],
+    streams: str,
+    out: str,
+    margin: float,
+    listen: Address | None,
+    address: str,
+) -> None:
+    """Have Swank's ALERTS, which are JSON files, exported as an MP4 and a contact sheet."""
+    if not alerts and not listen:
+        raise click.UsageError("name alerts' JSON files, or an address to --listen on")
+    from camrig.system.polyphony.evidence import Exporter
+
+    exporter = Exporter(streams, out, margin)
+    tasks = [exporter.task(file.read(), file.name) for file in alerts]
+    with _open(address) as opened:
+        if tasks:
+            click.echo(f"queued {len(opened.put(tasks))}")
+        if listen:
+            from camrig.system.polyphony import webhook
+
+            webhook.serve(listen, opened, exporter)
+
+
 @click.command()
 @queue_option
 @click.option(
@@ -166,6 +211,8 @@ def worker(
     from camrig.system.service.serving import start_logging
 
     start_logging()
+    for chatty in "botocore", "pyvips":
+        logging.getLogger(chatty).setLevel(logging.WARNING)
     with _open(address) as opened:
         running = Worker(
             opened, handlers, concurrency=concurrency, processes=processes, lease=lease, grace=grace
@@ -181,7 +228,7 @@ def worker(
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("--out", required=True, metavar="DIR", help="A directory, or s3://BUCKET/PREFIX.")
+@out_option
 @click.option(
     "--queue",
     "address",
@@ -226,7 +273,7 @@ def tile(
         opened = stack.enter_context(_open(address))
         tiling = Tiling(inputs, out, region)
         tiling.submit(opened)
-        if workers != 0:
+        if workers != 0 and tiling.jobs:
             stack.enter_context(in_background(Worker(opened, concurrency=workers, grace=0)))
         bar = click.progressbar(
             length=len(tiling.jobs), show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()

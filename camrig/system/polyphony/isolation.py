@@ -11,6 +11,15 @@ from pathlib import Path
 
 from camrig.system.polyphony.handlers import DECLINED, Outcome, Registry, Status, attempt
 
+_TUNING = {
+    # The worker already runs a child on each core.
+    "OPENBLAS_NUM_THREADS": "1",
+    "VIPS_CONCURRENCY": "1",
+    # glibc would give each image's buffers back to the kernel, and fault them in for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+}
+
 
 class Child:
     """Starts at its first task, and again after a crash. One thread uses it; any may kill it."""
@@ -27,8 +36,7 @@ class Child:
                 [sys.executable, "-P", "-c", program, str(theirs.fileno()), *self._arguments],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                # The worker already runs a child on each core.
-                env={"OPENBLAS_NUM_THREADS": "1", "VIPS_CONCURRENCY": "1", **os.environ},
+                env={**_TUNING, **os.environ},
                 process_group=0,
             )
 

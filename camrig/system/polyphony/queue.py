@@ -36,7 +36,12 @@ class Task(msgspec.Struct, array_like=True, gc=False):
     text: str
     attempts: int  # how many failures make it a dead letter
     errors: tuple[str, ...] = ()
-    not_before: float = 0  # time of day
+    failed_at: float = 0  # time of day
+
+    def pause_left(self) -> float:
+        """The pause after a failure starts at a second, and doubles."""
+        pause = min(1 << (len(self.errors) - 1), _LONGEST_PAUSE)
+        return pause - abs(time.time() - self.failed_at)  # our clock may be the one that is behind
 
 
 class Delivery(msgspec.Struct, eq=False, gc=False):
@@ -124,8 +129,8 @@ class Queue:
                 due.append(delivery)
             elif len(task.errors) >= task.attempts:
                 self._move([task], self._dead, [delivery])
-            elif (pause := task.not_before - time.time()) > 0:
-                early.setdefault(math.ceil(min(pause, _LONGEST_PAUSE)), []).append(delivery)
+            elif (pause := task.pause_left()) > 0:
+                early.setdefault(math.ceil(pause), []).append(delivery)
             else:
                 due.append(delivery)
         for pause, deliveries in early.items():
@@ -145,8 +150,7 @@ class Queue:
         """Records a failure, and says if that made a dead letter. If not, the task comes again."""
         old = delivery.task
         errors = (*old.errors, error[:_MAX_ERROR].encode(errors="backslashreplace").decode())
-        pause = min(2 ** len(old.errors), _LONGEST_PAUSE)
-        task = msgspec.structs.replace(old, errors=errors, not_before=time.time() + pause)
+        task = msgspec.structs.replace(old, errors=errors, failed_at=time.time())
         dead = final or len(errors) >= task.attempts
         self._move([task], self._dead if dead else self._tasks, [delivery])
         return dead
@@ -178,7 +182,7 @@ class Queue:
 
     @contextmanager
     def _holding_dead(self) -> Iterator[list[Delivery]]:
-        """All dead letters. SQS cannot show a message without leasing it, so we lease everywhere."""
+        """All dead letters. They are leased, as SQS has no other way to show a message."""
         deadline = time.monotonic() + 1.5 * LEASE
         while True:
             held: list[Delivery] = []
@@ -209,4 +213,4 @@ def _receipts(deliveries: Iterable[Delivery]) -> list[Receipt]:
 
 def _distinct(deliveries: Sequence[Delivery]) -> list[Task]:
     tasks = {delivery.task.id: delivery.task for delivery in deliveries}
-    return sorted(tasks.values(), key=lambda task: task.not_before)
+    return sorted(tasks.values(), key=lambda task: task.failed_at)

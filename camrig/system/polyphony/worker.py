@@ -13,6 +13,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -55,13 +56,16 @@ class Worker:
         self._held: dict[Delivery, float] = {}  # when each lease began
         self._ready: SimpleQueue[Delivery | None] = SimpleQueue()
         self._finished: deque[tuple[Delivery, Outcome, float]] = deque()  # with its duration
-        self._unreported: deque[tuple[Delivery, Outcome]] = deque()
+        self._done: list[Delivery] = []
+        self._waiting: list[Delivery] = []  # for a handler or a service
+        self._to_store: dict[Delivery, Outcome] = {}  # failures and follow-ups
+        self._busy: set[Child] = set()
         self._hungry = threading.Event()
         self._stopping = False
         self._error: BaseException | None = None
         self._ahead = 0
         self._declined = 0.0  # how many tasks, fading over ten seconds
-        self._fetched_at = self._checked_at = self._reported_at = time.monotonic()
+        self._fetched_at = self._checked_at = time.monotonic()
 
     def stop(self) -> None:
         """Makes `run` hand back what is unfinished and return. Safe in a signal handler."""
@@ -95,12 +99,12 @@ class Worker:
         failed_at = -math.inf
         while not self._stopping:
             self._hungry.clear()
-            room = len(self._children) + self._ahead - (len(self._held) - len(self._finished))
-            if room <= self._ahead // 2 or len(self._finished) > 4 * MAX_PREFETCH:
+            room = len(self._children) + self._ahead - self._ready.qsize() - len(self._busy)
+            if room <= self._ahead // 2 or len(self._held) > 4 * MAX_PREFETCH:
                 self._hungry.wait(_TICK)
                 continue
             try:
-                deliveries = self._queue.get(room, lease=self._lease, wait=0.25)
+                deliveries = self._queue.get(room, lease=self._lease, wait=0.1)
             except Unavailable as error:
                 log.warning("%s", error)
                 time.sleep(backoff.after(time.monotonic() - failed_at - 2))
@@ -122,6 +126,7 @@ class Worker:
             if self._stopping:
                 self._ready.put(delivery)
                 return
+            self._busy.add(child)
             began, text = time.monotonic(), delivery.task.text
             if (handler := self._registry.find(text)) is None:
                 outcome = DECLINED
@@ -132,6 +137,7 @@ class Worker:
             if outcome.status is Status.POSTPONED:
                 log.warning("postponed %.200r: %s", text, outcome.error)
             self._finished.append((delivery, outcome, time.monotonic() - began))
+            self._busy.remove(child)
             if self._ready.qsize() <= self._ahead // 2 and not self._hungry.is_set():
                 self._hungry.set()
 
@@ -146,12 +152,9 @@ class Worker:
                 self._renew()
                 self._registry.refresh()
             self._report()
-            self._reported_at = began
         except Unavailable as error:
             log.warning("%s", error)
-            if began > self._reported_at + self._lease:
-                self._unreported.clear()  # their leases are over, so they will come again
-            time.sleep(0.2)
+            time.sleep(0.3)
         time.sleep(max(0, began + _TICK - time.monotonic()))
 
     def _hand_back_surplus(self) -> None:
@@ -170,42 +173,52 @@ class Worker:
         self._held.update(dict.fromkeys(due, now))
 
     def _report(self) -> None:
+        """What cannot be reported now keeps its lease, and is reported later."""
         count, busy = len(self._finished), 0.0
         for _ in range(count):
             delivery, outcome, took = self._finished.popleft()
-            del self._held[delivery]
-            self._unreported.append((delivery, outcome))
             busy += took
+            if outcome.status is Status.DONE and not outcome.follow_ups:
+                self._done.append(delivery)
+            elif outcome.status in (Status.DECLINED, Status.POSTPONED):
+                self._waiting.append(delivery)
+                self._declined += 1
+            else:
+                self._to_store[delivery] = outcome
         if count:
             fit = len(self._children) * _HORIZON * count / max(busy, 1e-9)
             self._ahead = int(min(fit, self._ahead + 4 * count, MAX_PREFETCH))
-            self._hungry.set()
 
-        done, waiting, failed = [], [], []
-        follow_ups: list[str] = []
-        for delivery, outcome in self._unreported:
-            if outcome.status is Status.DONE:
-                done.append(delivery)
-                follow_ups += outcome.follow_ups
-            elif outcome.status in (Status.DECLINED, Status.POSTPONED):
-                waiting.append(delivery)
-            else:
-                failed.append((delivery, outcome))
-        if follow_ups:
-            self._queue.put(follow_ups)
-        self._queue.delete(done)
-        self._unreported = deque(failed)
+        self._delete_done()
         # Many such tasks wait longer, or they would come round so fast that no other got a turn.
-        self._declined += len(waiting)
-        self._queue.hide(waiting, random.uniform(0.5, 1.5) + self._declined / 2000)
-        while self._unreported:
-            delivery, outcome = self._unreported[0]
-            dead = self._queue.fail(
-                delivery, outcome.error, final=outcome.status is Status.HOPELESS
-            )
+        self._queue.hide(self._waiting, random.uniform(0.5, 1.5) + self._declined / 2000)
+        self._forget(self._waiting)
+        self._store()
+
+    def _store(self) -> None:
+        parents = [each for each, outcome in self._to_store.items() if outcome.follow_ups]
+        if parents:
+            self._queue.put(task for each in parents for task in self._to_store[each].follow_ups)
+            for parent in parents:
+                del self._to_store[parent]
+            self._done += parents
+            self._delete_done()
+        # Only a few at a time, since each takes a round trip and leases must be renewed.
+        for delivery, outcome in list(islice(self._to_store.items(), 50)):
+            final = outcome.status is Status.HOPELESS
+            dead = self._queue.fail(delivery, outcome.error, final=final)
             what = "dead-lettered" if dead else "will try again"
             log.info("%s %.200r: %s", what, delivery.task.text, outcome.error)
-            self._unreported.popleft()
+            del self._to_store[delivery], self._held[delivery]
+
+    def _delete_done(self) -> None:
+        self._queue.delete(self._done)
+        self._forget(self._done)
+
+    def _forget(self, deliveries: list[Delivery]) -> None:
+        for delivery in deliveries:
+            del self._held[delivery]
+        deliveries.clear()
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def _save_row(rows: Pixels, size: Size, row: int, save: Save) -> None:
     space, sampling = ("GRAY", "Gray") if rows.shape[2] == 1 else ("RGB", "420")
     level = size.level
     for column in range(tiles_across(size.width)):
-        tile = np.ascontiguousarray(rows[:, slice(*span(column, size.width))])
+        tile = rows[:, slice(*span(column, size.width))]
         save(
             f"{level}/{column}_{row}.{SUFFIX}",
             simplejpeg.encode_jpeg(tile, QUALITY, space, sampling),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from camrig.errors import UsageError
-from camrig.system.polyphony.harmonic.job import PRIVATE, workplace
+from camrig.system.polyphony.harmonic.job import PRIVATE, sweep, workplace
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
 _KEY, _FORMAT = f"{PRIVATE}/catalogue.json", 1
@@ -80,8 +80,9 @@ def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
             elif old.state != state or (f"{old.name}.dzi" in present) > (
                 f"{old.name}_files" in present
             ):
-                for key in (f"{old.name}.dzi", f"{old.name}_files", f"{PRIVATE}/{workplace(*old)}"):
-                    out.remove(key)
+                out.remove(f"{old.name}.dzi")
+                out.remove(f"{old.name}_files")
+                sweep(out, workplace(*old))
                 entries[source] = Entry(old.name, state)
         out.write(_KEY, json.dumps({"format": _FORMAT, "images": entries}).encode(), synced=True)
     return {source: entries[source] for source in images}

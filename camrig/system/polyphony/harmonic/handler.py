@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from camrig.system.polyphony.errors import Hopeless
 from camrig.system.polyphony.harmonic import images
 from camrig.system.polyphony.harmonic.cascade import Pixels, cascade, needed
-from camrig.system.polyphony.harmonic.job import Job
+from camrig.system.polyphony.harmonic.job import Job, sweep
 from camrig.system.polyphony.harmonic.layout import TILE, Size, descriptor
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
@@ -33,7 +33,7 @@ def bands(size: Size, megapixels: float) -> list[range]:
 class Pyramid:
     def __init__(self, out: Storage, name: str, workplace: str) -> None:
         self._out, self._name, self._workplace = out, name, workplace
-        self._draft = out.draft(f"{name}_files", f"{workplace}/files")
+        self._draft = out.draft(f"{name}_files", f"{workplace}_files")
 
     def exists(self) -> bool:
         return self._out.state(f"{self._name}.dzi") is not None
@@ -62,7 +62,7 @@ def handle(task: str) -> list[str]:
             raise kind(f"{job.source}: {error}") from error
     if not pyramid.exists():
         return [each.text for each in follow_ups]
-    out.remove(job.workplace)
+    sweep(out, job.workplace)
     return []
 
 

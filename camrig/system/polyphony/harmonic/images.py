@@ -3,16 +3,18 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyvips
+import simplejpeg
 
 from camrig.system.polyphony.errors import Hopeless
 from camrig.system.polyphony.harmonic.cascade import Pixels
 from camrig.system.polyphony.harmonic.layout import Size
 
 _STRIP = 1 << 20  # bytes; small enough to stay in the processor's cache while it is halved
+_SMALL = 4_000_000  # pixels that may be decoded all at once
 _WIDEST = 500_000  # the rows of tiles being filled then take 770 MB
 
 # The cache goes by file name, so it would serve an image that has since changed.
@@ -28,9 +30,29 @@ class Picture:
         width, channels = self.size.width, self._image.bands
         step = max(_STRIP // (width * channels) & ~15, 16)
         region = pyvips.Region.new(self._image)
+        if self._image.get_typeof("vips-sequential"):
+            # Asked to jump, libvips would hold all the rows that it passes over in memory.
+            for top in range(0, rows.start, step):
+                region.fetch(0, top, 1, 1)
         for top in range(rows.start, rows.stop, step):
             data = region.fetch(0, top, width, min(step, rows.stop - top))
             yield np.frombuffer(data, np.uint8).reshape(-1, width, channels)
+
+
+class _SmallJpeg(Picture):
+    """The same pixels, decoded in under half the time that libvips takes to deliver them."""
+
+    def __init__(self, image: Any, file: BinaryIO) -> None:
+        super().__init__(image)
+        self._file = file
+
+    def strips(self, rows: range) -> Iterator[Pixels]:
+        try:
+            space = "GRAY" if self._image.bands == 1 else "RGB"
+            pixels = simplejpeg.decode_jpeg(self._file.read(), space)
+        except ValueError:  # libvips tells a blemish from real damage
+            return super().strips(rows)
+        return iter([pixels[rows.start : rows.stop]])
 
 
 @contextmanager
@@ -42,12 +64,15 @@ def opened(path: str) -> Iterator[Picture]:
         if not os.fstat(file.fileno()).st_size:
             raise Hopeless("the file is empty")
         try:
-            image = pyvips.Image.new_from_file(name, access="sequential", fail_on="error")
+            image = loaded = pyvips.Image.new_from_file(name, access="sequential", fail_on="error")
             if image.get_typeof("orientation") and image.get("orientation") != 1:
                 image = pyvips.Image.new_from_file(name, fail_on="error").autorot()
             if image.width > _WIDEST:
                 raise Hopeless(f"it is {image.width} pixels wide, and the limit is {_WIDEST}")
-            yield Picture(_displayable(image))
+            shown = _displayable(image)
+            plain = shown is loaded and image.get("vips-loader") == "jpegload"
+            small = image.width * image.height <= _SMALL
+            yield _SmallJpeg(image, file) if plain and small else Picture(shown)
         except pyvips.Error as error:
             lines = dict.fromkeys((error.detail or error.message).strip().splitlines())
             cause = "; ".join(lines).replace(f'"{name}"', "it").replace(name, "the file")

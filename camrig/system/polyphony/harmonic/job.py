@@ -8,6 +8,7 @@ import msgspec
 
 from camrig.system.polyphony.errors import Hopeless
 from camrig.system.polyphony.handlers import TILE
+from camrig.system.polyphony.storage import Storage
 
 PRIVATE = ".harmonic"  # in the output: the catalogue, and pyramids under way
 REGION = 128  # megapixels
@@ -37,8 +38,14 @@ class Job(msgspec.Struct, omit_defaults=True, frozen=True):
 
     @property
     def workplace(self) -> str:
-        return f"{PRIVATE}/{workplace(self.name, self.state)}"
+        return workplace(self.name, self.state)
 
 
 def workplace(name: str, state: str) -> str:
-    return hashlib.sha256(ascii((name, state)).encode()).hexdigest()[:24]
+    """The folder for what bands leave. With `_files` added, it holds the tiles until published."""
+    return f"{PRIVATE}/{hashlib.sha256(ascii((name, state)).encode()).hexdigest()[:24]}"
+
+
+def sweep(out: Storage, workplace: str) -> None:
+    out.remove(f"{workplace}_files")
+    out.remove(workplace)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from camrig.system.polyphony.errors import Hopeless, Unavailable
 from camrig.system.polyphony.harmonic import catalogue, page
-from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job
+from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job, sweep
 from camrig.system.polyphony.harmonic.layout import described_size
 from camrig.system.polyphony.queue import Queue
 from camrig.system.polyphony.storage import open_storage
@@ -74,10 +74,10 @@ class Tiling:
         return causes
 
     def _conclude(self, failed: set[str]) -> None:
-        left_over = {f"{PRIVATE}/{name}" for name in self.out.names(PRIVATE)}
+        left_over = {f"{PRIVATE}/{name.removesuffix('_files')}" for name in self.out.names(PRIVATE)}
         for job in self.jobs:
             if job.workplace in left_over and f"{job.name}.dzi" not in failed:
-                self.out.remove(job.workplace)
+                sweep(self.out, job.workplace)
         present = self.out.names()
         names = sorted(entry.name for entry in catalogue.read(self.out).values())
         sizes = {

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import nats
 import uvloop
 from msgspec import json
+from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js import api
 from nats.js.errors import APIError, NotFoundError
@@ -43,7 +44,7 @@ class JetStreamLane:
         self._hosts = match[2]  # without the password, for messages
         self._servers = [match[1] + host for host in self._hosts.split(",")]
         self._stream = f"polyphony-{match[3] or 'default'}-{lane}"
-        self._client = nats.NATS()
+        self._client = Client()
         self._ready = False
         self._trouble: Exception | None = None
         self._preparing = asyncio.Lock()
@@ -72,7 +73,7 @@ class JetStreamLane:
 
     async def _prepare(self) -> None:
         if not (self._client.is_connected or self._client.is_reconnecting):
-            self._client = nats.NATS()
+            self._client = Client()
             async with asyncio.timeout(_PATIENCE + len(self._servers)):
                 await self._client.connect(
                     self._servers,

@@ -106,7 +106,8 @@ class SqliteLane:
         with self._writing() as db:
             [(ids, bodies)] = db.execute(
                 "SELECT json_group_array(id), CAST(group_concat(body, char(10)) AS BLOB) FROM"
-                f" (SELECT id, body FROM {self._table} WHERE visible <= ? ORDER BY visible LIMIT ?)",
+                f" (SELECT id, body FROM {self._table}"
+                " WHERE visible <= ? ORDER BY visible LIMIT ?)",
                 (time.time(), limit),
             )
             db.execute(

@@ -1,0 +1,1 @@
+"""Polyphony and Harmonic on the bench."""

@@ -1,0 +1,42 @@
+"""What the clerk, the workers and the audit write to `$CAMRIG_EVENTS`."""
+
+import os
+
+from msgspec import Struct, json
+
+
+class Accepted(Struct, tag=True):
+    task: str
+    doomed: bool = False  # no worker can do it, so it must end as a dead letter
+
+
+class Began(Struct, tag=True):
+    task: str
+
+
+class Finished(Struct, tag=True):
+    task: str
+
+
+class DeadLetter(Struct, tag=True):
+    task: str
+    errors: tuple[str, ...]
+
+
+class Pending(Struct, tag=True):
+    """The queue's count, when the audit stopped waiting for it to drain."""
+
+    count: int
+
+
+class Compared(Struct, tag=True):
+    """The output beside that of a calm run."""
+
+    files: int
+    differing: int
+    examples: list[str]
+
+
+def report(what: Struct) -> None:
+    with open(os.environ["CAMRIG_EVENTS"], "ab", buffering=0) as events:
+        events.write(json.encode(what) + b"\n")
