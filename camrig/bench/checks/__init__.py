@@ -8,4 +8,5 @@ from camrig.bench.checks.command import Command as Command
 from camrig.bench.checks.delivered import Delivered as Delivered
 from camrig.bench.checks.log import Log as Log
 from camrig.bench.checks.recordings import Recordings as Recordings
+from camrig.bench.checks.resources import Resources as Resources
 from camrig.bench.checks.running import Running as Running
