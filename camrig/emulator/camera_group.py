@@ -1,7 +1,7 @@
 """A group of cameras, as a scenario gives it."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,10 +13,15 @@ from camrig.emulator.model import (
     Model,
     OneOrMore,
     Rate,
+    below,
 )
 from camrig.emulator.nic import Nic
 from camrig.errors import suggest
+from camrig.firmware_stubs import catalogue
 from camrig.firmware_stubs import video as firmware
+from camrig.firmware_stubs.models import CameraModel
+from camrig.firmware_stubs.quirk import Quirk, Quirks
+from camrig.firmware_stubs.quirks import quirks_of
 
 MOST_CAMERAS = 20_000
 _PORT_RATE = 10**8
@@ -60,18 +65,82 @@ class Cameras(Model):
     count: Annotated[int, Field(ge=1, le=MOST_CAMERAS)] = 1
     model: str = "generic"
     password: Annotated[str, Field(min_length=1)] | None = None
+    auth: Literal["basic", "digest", "digest-sha256"] | None = None
     quirks: Annotated[list[str], OneOrMore] = []
     ramp: Ramp | None = None
     video: Video = Field(default_factory=Video)
+    audio: Literal["aac", "g711", "g711a"] | None = None
     footage: FilePath | None = None
     nic: Nic = Field(default_factory=Nic)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _video_of_model(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(data.get("model"), str):
+            return data
+        with below("model"):
+            usual = dict(CameraModel.named(data["model"]).video)
+        given = data.get("video") or {}
+        given = given.model_dump(exclude_unset=True) if isinstance(given, Video) else given
+        if not isinstance(given, dict):
+            return data
+        if given.keys() & {"codec", "size", "fps"}:
+            usual.pop("bitrate", None)
+        if "fps" in given:
+            usual.pop("gop", None)
+        return data | {"video": usual | given}
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        model, video = CameraModel.named(self.model), self.video.settings()
+        for place, name in enumerate(self.quirks):
+            with below("quirks", place):
+                self._check_quirk(Quirk.named(name))
+        with below("quirks"):
+            firmware.check(self.films()[0].video)
+            catalogue.sources([model, *quirks_of(model, self.quirks)])
+        if self.password and not model.auth:
+            raise Mistake(f"the model {self.model} takes no password: remove it", "password")
+        if self.auth and not self.password:
+            raise Mistake("`auth` says how to ask for a password: give a `password` too", "auth")
+        if self.audio and not model.rtsp_paths:
+            raise Mistake(f"audio needs RTSP, which the model {self.model} lacks", "audio")
+        if video.codec not in model.codecs:
+            raise Mistake(f"use {' or '.join(model.codecs)} with {self.model}", "video", "codec")
+        return self
+
+    def _check_quirk(self, quirk: type[Quirk]) -> None:
+        if self.video.settings().codec not in quirk.codecs:
+            raise ValueError(f"{quirk.name} needs the codec {' or '.join(quirk.codecs)}")
+        if quirk.needs_password and not self.password:
+            raise ValueError(f"{quirk.name} needs a `password`")
+        if "http" not in quirk.protocols and not CameraModel.named(self.model).rtsp_paths:
+            raise ValueError(f"{quirk.name} needs a model with RTSP and ONVIF, not {self.model}")
 
     def names(self, group: str) -> list[str]:
         return [f"{group}-{number}" for number in range(1, self.count + 1)]
 
-    def film(self) -> firmware.Footage:
-        return firmware.Footage(self.video.settings(), str(self.footage or "") or None)
+    def films(self) -> list[firmware.Footage]:
+        """For the main stream, and the sub stream if there is one."""
+        model, videos = CameraModel.named(self.model), [self.video.settings()]
+        if "sub" in model.rtsp_paths:
+            fps = min(model.sub_fps, self.video.fps)
+            videos.append(firmware.smaller(videos[0], fps, max(1, round(model.sub_gop * fps))))
+        quirks, source = Quirks(quirks_of(model, self.quirks)), str(self.footage or "") or None
+        return [firmware.Footage(quirks.apply("video", video), source) for video in videos]
 
     def planned(self, number: int, **node: Any) -> Camera:
-        """One of them, as yet without its clip. `node` has its name, zone and addresses."""
-        return Camera(**node, nic=self.nic.shape(_PORT_RATE), number=number, clip="")
+        """One of them, as yet without its clips. `node` has its name, zone and addresses."""
+        model = CameraModel.named(self.model)
+        return Camera(
+            **node,
+            nic=self.nic.shape(_PORT_RATE),
+            number=number,
+            port=model.http_port,
+            model=self.model,
+            password=self.password,
+            auth=self.auth,
+            audio=self.audio,
+            quirks=self.quirks,
+            plugins=catalogue.sources([model, *quirks_of(model, self.quirks)]),
+        )

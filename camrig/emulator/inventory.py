@@ -3,14 +3,28 @@
 import csv
 import io
 from collections.abc import Iterable
+from urllib.parse import quote
 
 from camrig.emulator.plan import Camera
+from camrig.firmware_stubs.auth import USER
+from camrig.firmware_stubs.models import CameraModel
 
 COLUMNS = ["name", "zone", "address", "mac", "http_url", "rtsp_url"]
 
 
+def _authority(camera: Camera) -> str:
+    login = "" if camera.password is None else f"{USER}:{quote(camera.password, safe='')}@"
+    return login + camera.address
+
+
+def rtsp_url(camera: Camera, stream: str = "main") -> str:
+    """With its credentials. Empty for a camera without RTSP."""
+    return CameraModel.named(camera.model).rtsp_url(_authority(camera), stream)
+
+
 def row(camera: Camera) -> dict[str, str]:
-    urls = f"http://{camera.address}/video", f"rtsp://{camera.address}/main"
+    model = CameraModel.named(camera.model)
+    urls = model.http_url(_authority(camera), model.video_path), rtsp_url(camera)
     values = camera.name, camera.zone, camera.address, camera.mac, *urls
     return dict(zip(COLUMNS, values, strict=True))
 

@@ -5,10 +5,11 @@ from typing import Protocol
 from camrig.firmware_stubs.clip import Clip
 from camrig.firmware_stubs.mpegts import TransportStream
 from camrig.firmware_stubs.multipart import Multipart
+from camrig.firmware_stubs.quirk import Quirks
 
 
 class Muxer(Protocol):
-    def wrap(self, index: int, serial: int) -> bytes | bytearray:
+    def wrap(self, index: int, serial: int, stamp: bytes) -> bytes | bytearray:
         """The bytes that carry the clip's frame `index`, as the camera's `serial`th."""
 
 
@@ -17,7 +18,7 @@ class Container(Protocol):
 
     content_type: str
 
-    def muxer(self) -> Muxer:
+    def muxer(self, quirks: Quirks) -> Muxer:
         """The state of one more viewer."""
 
 

@@ -12,27 +12,39 @@ from camrig.firmware_stubs.picture import Picture, to_frame, to_jpeg
 from camrig.firmware_stubs.video import Video
 
 _STILL_QUALITY = 75
+_FROZEN_QUANTISER = 30
 _QUALITIES = range(1, 101)
 
 
-def encode(pictures: Iterable[Picture], video: Video) -> Iterator[Frame]:
-    """One frame for each picture, in order, with a key frame at every `video.key_interval`."""
-    return _jpegs(pictures, video) if video.codec == "mjpeg" else _access_units(pictures, video)
+def encode(pictures: Iterable[Picture], video: Video, frozen: bool = False) -> Iterator[Frame]:
+    """One frame for each picture, with a key frame at every `video.key_interval`.
+
+    `frozen` holds the quality still, or rate control would keep changing an unchanging picture.
+    """
+    if video.codec == "mjpeg":
+        return _jpegs(pictures, video, steady=frozen or video.vbr)
+    return _access_units(pictures, video, _encoder(video, frozen))
 
 
-def _access_units(pictures: Iterable[Picture], video: Video) -> Iterator[Frame]:
-    encoder = _encoder(video)
+def _access_units(
+    pictures: Iterable[Picture], video: Video, encoder: av.VideoCodecContext
+) -> Iterator[Frame]:
     stills: deque[bytes | None] = deque()  # of the pictures that the encoder still holds
-    for count, picture in enumerate(pictures):
-        wanted = count % video.gop % max(1, int(video.fps)) == 0
-        stills.append(to_jpeg(picture, _STILL_QUALITY) if wanted else None)
-        frame = to_frame(picture)
-        frame.pts = count
-        yield from (Frame(bytes(packet), stills.popleft()) for packet in encoder.encode(frame))
-    yield from (Frame(bytes(packet), stills.popleft()) for packet in encoder.encode(None))
+
+    def packets() -> "Iterator[av.Packet[av.VideoStream]]":
+        for count, picture in enumerate(pictures):
+            wanted = count % video.gop % max(1, int(video.fps)) == 0
+            stills.append(to_jpeg(picture, _STILL_QUALITY) if wanted else None)
+            frame = to_frame(picture)
+            frame.pts = count
+            yield from encoder.encode(frame)
+        yield from encoder.encode(None)
+
+    for count, packet in enumerate(packets()):
+        yield Frame(bytes(packet), stills.popleft(), (packet.pts or 0) - count)
 
 
-def _encoder(video: Video) -> av.VideoCodecContext:
+def _encoder(video: Video, frozen: bool) -> av.VideoCodecContext:
     kbit = max(1, round(video.bitrate / 1000))
     peak = 2 * kbit if video.vbr else kbit
     settings = {
@@ -40,7 +52,8 @@ def _encoder(video: Video) -> av.VideoCodecContext:
         "min-keyint": video.gop,
         "scenecut": 0,
         "open-gop": 0,
-        "bframes": 0,
+        "bframes": int(video.b_frames),
+        "b-adapt": 0,
         "repeat-headers": 1,
         "aud": 1,  # H.222.0, 2.14.1: a transport stream needs access unit delimiters
         "bitrate": kbit,
@@ -48,6 +61,8 @@ def _encoder(video: Video) -> av.VideoCodecContext:
         "vbv-bufsize": round(peak * max(1, 2 / video.fps)),
         "vbv-init": 0.5,  # where rate control settles; from a fuller start a short loop overshoots
     }
+    if frozen:
+        settings |= {"qpmin": _FROZEN_QUANTISER, "qpmax": _FROZEN_QUANTISER, "aq-strength": 0}
     if video.codec == "h264":
         # `stitchable` keeps the parameter sets independent of the pictures, so loops can be mixed.
         settings |= {"stitchable": 1, "force-cfr": 1, "filler": int(not video.vbr)}
@@ -67,14 +82,14 @@ def _encoder(video: Video) -> av.VideoCodecContext:
     return encoder
 
 
-def _jpegs(pictures: Iterable[Picture], video: Video) -> Iterator[Frame]:
+def _jpegs(pictures: Iterable[Picture], video: Video, steady: bool) -> Iterator[Frame]:
     budget = video.bitrate / 8 / video.fps
     quality, debt = 0, 0.0
     for picture in pictures:
         quality = quality or _quality_for(picture, budget)
         jpeg = to_jpeg(picture, quality)
         yield Frame(jpeg, jpeg)
-        if video.vbr:
+        if steady:
             continue
         # Steer only while both this frame and the running total are off, or the quality swings.
         excess = len(jpeg) - budget

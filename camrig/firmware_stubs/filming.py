@@ -1,22 +1,24 @@
-"""Makes a clip's two loops: the same pictures without an intruder, and with one."""
+"""Makes a clip's loops."""
 
 import math
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from camrig.firmware_stubs import intruder, scene, source
 from camrig.firmware_stubs.clip import Frame
 from camrig.firmware_stubs.encoding import encode
-from camrig.firmware_stubs.picture import Picture
-from camrig.firmware_stubs.video import Footage, Video
+from camrig.firmware_stubs.picture import Picture, resized
+from camrig.firmware_stubs.video import Footage, Video, smaller
 
 _LAP = 12.0  # seconds for the intruder to cross and come back, and so the synthetic scene's loop
 _WARM_UP = 4.0  # seconds that rate control takes to settle
 
 
-def film(footage: Footage) -> Iterator[Frame]:
-    """The quiet loop, then the intruder's."""
+def film(footage: Footage) -> Iterator[Iterator[Frame]]:
+    """Each of `clip.LOOPS`, to be used up in turn."""
     video = footage.video
     gop = video.key_interval
     # GOPs come in pairs, because neighbouring IDR pictures must differ in idr_pic_id (H.264,
@@ -29,16 +31,27 @@ def film(footage: Footage) -> Iterator[Frame]:
         return source.pictures(Path(footage.source), video, 2 * gop)
 
     length = 0
-    for frame in _settled(quiet, video):
-        length += 1
-        yield frame
+
+    def counted() -> Iterator[Frame]:
+        nonlocal length
+        for frame in _settled(quiet, video):
+            length += 1
+            yield frame
 
     def intruded() -> Iterator[Picture]:
         # A quarter of a GOP ahead, the key frames on the way back fall between those going out.
         for count, picture in enumerate(quiet()):
             yield intruder.draw(picture, (count + gop / 4) / min(lap, length))
 
-    yield from _settled(intruded, video)
+    yield counted()
+    yield _settled(intruded, video)
+    short = max(gop, 2)
+    yield encode([next(quiet())] * short, video, frozen=True)
+    other = smaller(video, video.fps, video.gop)
+    if other.width == video.width:  # it cannot shrink
+        other = replace(other, width=2 * video.width)
+    other = replace(other, bitrate=min(other.bitrate, video.bitrate))
+    yield encode((resized(it, other.width, other.height) for it in islice(quiet(), short)), other)
 
 
 def _settled(pictures: Callable[[], Iterator[Picture]], video: Video) -> Iterator[Frame]:

@@ -76,9 +76,10 @@ def _make_all(missing: dict[Path, Footage], progress: Callable[[int, int], None]
 
 def _make(path: Path, footage: Footage, abandoned: threading.Event) -> None:
     from camrig.firmware_stubs.filming import film
+    from camrig.firmware_stubs.sound import sounds
 
-    def frames() -> Iterator[clip.Frame]:
-        for frame in film(footage):
+    def frames(loop: Iterator[clip.Frame]) -> Iterator[clip.Frame]:
+        for frame in loop:
             if abandoned.is_set():
                 raise InterruptedError
             yield frame
@@ -92,7 +93,7 @@ def _make(path: Path, footage: Footage, abandoned: threading.Event) -> None:
             return
         try:
             with partial.open("wb") as file:
-                clip.write(file, footage.video, frames())
+                clip.write(file, footage.video, map(frames, film(footage)), sounds())
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)

@@ -1,85 +1,82 @@
-"""A camera's web server: the bytes of one request in, what to answer out."""
+"""A camera's web server: the bytes of one request in, and those of an answer out."""
 
-from collections.abc import Mapping
-from enum import Enum
+from dataclasses import replace
 from http import HTTPStatus
-from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import h11
 
-LONGEST_REQUEST = 8192  # bytes before the body; Apache and nginx allow as much for a single line
+from camrig.firmware_stubs.device import Device
+from camrig.firmware_stubs.message import LONGEST_BODY, LONGEST_HEAD, Reply, Request
 
-
-class Resource(Enum):
-    VIDEO = "video"
-    SNAPSHOT = "snapshot"
-
-
-GENERIC_PATHS = {"/video": Resource.VIDEO, "/snapshot.jpg": Resource.SNAPSHOT}
-
-
-class Wanted(NamedTuple):
-    """A good request. Only the caller has the pictures to answer it."""
-
-    resource: Resource
-    head_only: bool
+CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 
 
 class Exchange:
     """One connection's request. Every answer closes the connection, so there is no second."""
 
-    def __init__(self, paths: Mapping[str, Resource] = GENERIC_PATHS) -> None:
-        self._paths = paths
+    def __init__(self) -> None:
         self._parser = h11.Connection(h11.SERVER)
-        self._room = LONGEST_REQUEST
+        self._head: h11.Request | None = None
+        self._body = b""
+        self._received = 0
 
-    def receive(self, data: bytes) -> Wanted | bytes | None:
-        """What is wanted, or a whole refusal, or None for now. Empty `data` ends the input."""
-        self._parser.receive_data(data[: self._room])
-        self._room -= len(data)
+    @property
+    def awaits_continue(self) -> bool:
+        return self._parser.they_are_waiting_for_100_continue
+
+    def receive(self, data: bytes, now: float) -> Request | Reply | None:
+        """The request, or a refusal, or None for now. Empty `data` ends the input."""
+        room = max(0, LONGEST_HEAD - self._received)
+        if 0 < room < len(data):
+            return self._parse(data[:room], now) or self._parse(data[room:], now)
+        return self._parse(data, now)
+
+    def _parse(self, data: bytes, now: float) -> Request | Reply | None:
+        self._received += len(data)
+        if self._received > LONGEST_HEAD + LONGEST_BODY:
+            return refusal(413)
+        self._parser.receive_data(data)
         try:
-            event = self._parser.next_event()
+            while (event := self._parser.next_event()) is not h11.NEED_DATA:
+                if isinstance(event, h11.Request):
+                    self._head = event
+                elif isinstance(event, h11.Data):
+                    self._body += event.data
+                else:
+                    return _request(self._head, self._body, now) if self._head else refusal(400)
         except h11.RemoteProtocolError:
-            return refusal(HTTPStatus.BAD_REQUEST)
-        if isinstance(event, h11.Request):
-            return self._route(event)
-        if not data:
-            return refusal(HTTPStatus.BAD_REQUEST)
-        return None if self._room > 0 else refusal(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE)
-
-    def _route(self, request: h11.Request) -> Wanted | bytes:
-        head_only = request.method == b"HEAD"
-        try:
-            path = urlsplit(request.target.decode()).path
-        except ValueError:
-            return refusal(HTTPStatus.BAD_REQUEST, head_only)
-        if path not in self._paths:
-            return refusal(HTTPStatus.NOT_FOUND, head_only, f"try {' or '.join(self._paths)}")
-        if request.method not in (b"GET", b"HEAD"):
-            return refusal(HTTPStatus.METHOD_NOT_ALLOWED)
-        return Wanted(self._paths[path], head_only)
+            return refusal(400)
+        return refusal(431) if not self._head and self._received >= LONGEST_HEAD else None
 
 
-def head(content_type: str, length: int | None = None, status: HTTPStatus = HTTPStatus.OK) -> bytes:
-    """Without a length the body runs until the connection closes (RFC 9112, 6.3).
-
-    Cameras stream that way, and h11 would insist on chunks, so it does not write the answers.
-    """
-    lines = [
-        f"HTTP/1.1 {status.value} {status.phrase}",
-        "Server: camrig",
-        "Connection: close",
-        "Cache-Control: no-store",
-        f"Content-Type: {content_type}",
-    ]
-    if length is not None:
-        lines.append(f"Content-Length: {length}")
-    if status is HTTPStatus.METHOD_NOT_ALLOWED:
-        lines.append("Allow: GET, HEAD")  # RFC 9110, 15.5.6
-    return "\r\n".join([*lines, "", ""]).encode()
+def _request(head: h11.Request, body: bytes, now: float) -> Request:
+    headers = {name.decode(): value.decode("latin-1") for name, value in head.headers}
+    return Request("http", head.method.decode(), head.target.decode(), headers, body, now)
 
 
-def refusal(status: HTTPStatus, head_only: bool = False, hint: str = "") -> bytes:
-    body = f"{status.phrase}{hint and ': '}{hint}\n".encode()
-    return head("text/plain", len(body), status) + (b"" if head_only else body)
+def route(device: Device, request: Request) -> str | Reply:
+    """ "video", "snapshot" or "onvif", or else a refusal."""
+    model = device.model
+    paths = {"video": model.video_path, "snapshot": model.snapshot_path}
+    if not (resource := model.find(paths, request.target)):
+        if request.method == "POST" and model.rtsp_paths:
+            return "onvif"
+        return refusal(404, f"try {' or '.join(paths.values())}")
+    if request.method not in ("GET", "HEAD"):
+        return refusal(405).adding("Allow", "GET, HEAD")  # RFC 9110, 15.5.6
+    return device.check_login(request) or device.intercept(request) or resource
+
+
+def content(kind: str, body: bytes | None, status: int = 200) -> Reply:
+    return Reply(status, (("Content-Type", kind),), body)
+
+
+def refusal(status: int, hint: str = "") -> Reply:
+    text = f"{HTTPStatus(status).phrase}{hint and ': '}{hint}\n"
+    return content("text/plain", text.encode(), status)
+
+
+def encode(reply: Reply, head_only: bool = False) -> bytes:
+    """Cameras stream until the connection closes; h11 would insist on chunks, so it is not used."""
+    usual = ("Server", "camrig"), ("Connection", "close"), ("Cache-Control", "no-store")
+    return replace(reply, headers=usual + reply.headers).encode("HTTP/1.1", head_only)

@@ -5,9 +5,12 @@ and continuity counters, which therefore run on across loops, switches and dropp
 """
 
 import struct
+from itertools import pairwise
 from typing import NamedTuple
 
-from camrig.firmware_stubs.clip import Clip
+from camrig.firmware_stubs import stamps
+from camrig.firmware_stubs.clip import KEPT_BYTES, Clip
+from camrig.firmware_stubs.quirk import Quirks
 
 _PACKET, _PAYLOAD = 188, 184
 _PMT_PID, _VIDEO_PID = 0x1000, 0x100
@@ -16,14 +19,13 @@ _CLOCK = 90_000
 _DECODE_DELAY = _CLOCK // 2  # how far PTS runs ahead of PCR: a key frame's time to arrive
 _PCR, _PCR_AT = struct.Struct("!IB"), 6
 _PTS = struct.Struct("!BHH")
-_PES_HEADER = 14
-# Packets take as much memory as the frames do. Past this, a long clip is cut as it plays.
-_KEPT_BYTES = 16_000_000
+_TIMES_AT = 9  # in a PES packet
 
 
 class _Cut(NamedTuple):
     packets: bytes
     pts_at: int
+    stamp: list[tuple[slice, slice]]  # where each piece of it goes, and which piece that is
     flags: list[bytes]  # the fourth byte of every packet, for each starting continuity counter
 
 
@@ -34,8 +36,8 @@ class TransportStream:
 
     def __init__(self, clip: Clip) -> None:
         self.clip = clip
-        self.cuts: list[_Cut | None] = [None] * (2 * clip.length)
-        self._room = _KEPT_BYTES
+        self.cuts: list[_Cut | None] = [None] * len(clip)
+        self._room = KEPT_BYTES
         self._flags: dict[bytes, list[bytes]] = {}
         association = struct.pack("!HH", 1, 0xE000 | _PMT_PID)
         pid, kind = 0xE000 | _VIDEO_PID, _STREAM_TYPES[clip.video.codec]
@@ -45,18 +47,20 @@ class TransportStream:
             for counter in range(16)
         ]
 
-    def muxer(self) -> "Muxer":
+    def muxer(self, quirks: Quirks) -> "Muxer":
         return Muxer(self)
 
     def cut(self, index: int) -> _Cut:
-        packets, pts_at = _packetise(self.clip.frame(index), key=index % self.clip.gop == 0)
+        video = self.clip.video
+        frame = stamps.insert(self.clip.frame(index), video.codec)
+        packets, pts_at, stamp = _packetise(frame, index % self.clip.gop == 0, video.b_frames)
         plain = packets[3::_PACKET]
         if plain not in self._flags:
             self._flags[plain] = [
                 bytes(flag | count & 15 for count, flag in enumerate(plain, first))
                 for first in range(16)
             ]
-        cut = _Cut(packets, pts_at, self._flags[plain])
+        cut = _Cut(packets, pts_at, stamp, self._flags[plain])
         if self._room > 0:
             self._room -= len(packets)
             self.cuts[index] = cut
@@ -70,13 +74,16 @@ class Muxer:
         self._stream = stream
         self._gop = stream.clip.gop
         self._ticks_a_frame = _CLOCK / stream.clip.video.fps
+        self._reordered = stream.clip.video.b_frames
         self._first: int | None = None
         self._counter = self._keys = 0
 
-    def wrap(self, index: int, serial: int) -> bytearray:
+    def wrap(self, index: int, serial: int, stamp: bytes) -> bytearray:
         """The clip's frame `index`, as the camera's `serial`th."""
-        packets, pts_at, flags = self._stream.cuts[index] or self._stream.cut(index)
+        packets, pts_at, pieces, flags = self._stream.cuts[index] or self._stream.cut(index)
         out = bytearray(packets)
+        for place, piece in pieces:
+            out[place] = stamp[piece]
         out[3::_PACKET] = counted = flags[self._counter]
         self._counter = (self._counter + len(counted)) & 15
         if self._first is None:
@@ -85,29 +92,47 @@ class Muxer:
         pts = pcr + _DECODE_DELAY
         # Both have 33 bits, split by marker bits (2.4.3.4 and 2.4.3.6), and wrap after 26.5 hours.
         _PCR.pack_into(out, _PCR_AT, pcr >> 1 & 0xFFFFFFFF, (pcr & 1) << 7 | 0x7E)
-        _PTS.pack_into(
-            out, pts_at, pts >> 29 & 0xE | 0x21, pts >> 14 & 0xFFFE | 1, pts << 1 & 0xFFFE | 1
-        )
+        if self._reordered:
+            delay = round((1 + self._stream.clip.ahead(index)) * self._ticks_a_frame)
+            _put_time(out, pts_at, 0x31, pts + delay)
+            _put_time(out, pts_at + _PTS.size, 0x11, pts)
+        else:
+            _put_time(out, pts_at, 0x21, pts)
         if index % self._gop == 0:
             out[:0] = self._stream.tables[self._keys & 15]
             self._keys += 1
         return out
 
 
-def _packetise(frame: memoryview, key: bool) -> tuple[bytes, int]:
-    """Packets with blank clocks and counters, and where the PTS belongs."""
-    length = len(frame) + _PES_HEADER - 6
+def _put_time(out: bytearray, at: int, kind: int, time: int) -> None:
+    _PTS.pack_into(
+        out, at, time >> 29 & 0xE | kind, time >> 14 & 0xFFFE | 1, time << 1 & 0xFFFE | 1
+    )
+
+
+def _packetise(frame: bytes, key: bool, dts: bool) -> tuple[bytes, int, list[tuple[slice, slice]]]:
+    """Packets with blank clocks and counters, and where the PTS and the stamp belong."""
+    times = _PTS.size * (1 + dts)
+    length = len(frame) + times + 3
     length = length if length <= 0xFFFF else 0  # 2.4.3.7: video may leave it unstated
-    pes = struct.pack("!IHBBB5x", 0x1E0, length, 0x84, 0x80, 5) + frame
+    pes = struct.pack("!IHBBB", 0x1E0, length, 0x84, 0x80 | dts << 6, times) + bytes(times) + frame
     adaptation = bytes([0x50 if key else 0x10]) + bytes(6)  # random access, and a PCR
-    head = pes[: _PAYLOAD - 1 - len(adaptation)]
-    packets = [_packet(0x4000 | _VIDEO_PID, head, adaptation)]
-    for start in range(len(head), len(pes), _PAYLOAD):
-        packets.append(_packet(_VIDEO_PID, pes[start : start + _PAYLOAD]))
-    return b"".join(packets), _PACKET - len(head) + _PES_HEADER - _PTS.size
+    edges = [0, *range(_PAYLOAD - 1 - len(adaptation), len(pes), _PAYLOAD), len(pes)]
+    packets, pieces, stamp = [], [], pes.find(stamps.BLANK)
+    for start, end in pairwise(edges):
+        pid, field = (_VIDEO_PID, b"\0") if start else (0x4000 | _VIDEO_PID, adaptation)
+        packets.append(_packet(pid, pes[start:end], field))
+        low, high, shift = (
+            max(start, stamp),
+            min(end, stamp + stamps.SIZE),
+            len(packets) * _PACKET - end,
+        )
+        if low < high:
+            pieces.append((slice(low + shift, high + shift), slice(low - stamp, high - stamp)))
+    return b"".join(packets), _PACKET - edges[1] + _TIMES_AT, pieces
 
 
-def _packet(pid: int, payload: bytes, adaptation: bytes = b"\0") -> bytes:
+def _packet(pid: int, payload: bytes, adaptation: bytes) -> bytes:
     if len(payload) == _PAYLOAD:
         return struct.pack("!BHB", 0x47, pid, 0x10) + payload
     # 2.4.3.5: a short payload is padded in the adaptation field.

@@ -1,24 +1,30 @@
 """MJPEG as multipart/x-mixed-replace (RFC 2046, 5.1.1)."""
 
-from typing import Self
-
+from camrig.firmware_stubs import stamps
 from camrig.firmware_stubs.clip import Clip
+from camrig.firmware_stubs.quirk import Part, Quirks
 
 _BOUNDARY = "camrigframe"
-_PART = f"--{_BOUNDARY}\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n".encode()
+_DELIMITER = f"--{_BOUNDARY}\r\n".encode()
+_HEADERS = b"Content-Type: image/jpeg", b"Content-Length: {length}"
 
 
 class Multipart:
-    """Parts carry no clock and no counter, so all of a clip's viewers share one muxer."""
-
     content_type = f"multipart/x-mixed-replace; boundary={_BOUNDARY}"
 
     def __init__(self, clip: Clip) -> None:
         self._clip = clip
 
-    def muxer(self) -> Self:
-        return self
+    def muxer(self, quirks: Quirks) -> "Muxer":
+        return Muxer(self._clip, quirks)
 
-    def wrap(self, index: int, serial: int) -> bytes:
-        jpeg = self._clip.frame(index)
-        return _PART % (len(jpeg), jpeg)
+
+class Muxer:
+    def __init__(self, clip: Clip, quirks: Quirks) -> None:
+        self._clip, self._quirks = clip, quirks
+
+    def wrap(self, index: int, serial: int, stamp: bytes) -> bytes:
+        jpeg = stamps.insert(self._clip.frame(index), "mjpeg", stamp)
+        part = self._quirks.apply("part", Part(_DELIMITER, _HEADERS, jpeg, b"\r\n"))
+        head = b"\r\n".join([*part.headers, b"", b""]).replace(b"{length}", b"%d" % len(part.jpeg))
+        return self._quirks.apply("body", b"".join([part.delimiter, head, part.jpeg, part.trailer]))

@@ -24,6 +24,10 @@ def to_frame(picture: Picture) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray(picture, format="yuv420p")
 
 
+def resized(picture: Picture, width: int, height: int) -> Picture:
+    return np.array(to_frame(picture).reformat(width, height).to_ndarray(), np.uint8)
+
+
 # JPEG uses all of 0 to 255, where video has luma from 16 to 235 and chroma from 16 to 240.
 _FULL_LUMA = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
 _FULL_CHROMA = ((np.arange(256) - 128) * 255 / 224 + 128).round().clip(0, 255).astype(np.uint8)

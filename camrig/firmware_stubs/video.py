@@ -17,6 +17,7 @@ class Video(Struct, frozen=True):
     bitrate: int  # bits a second
     gop: int  # frames from one key frame to the next
     vbr: bool = False
+    b_frames: bool = False
 
     @property
     def key_interval(self) -> int:
@@ -59,6 +60,16 @@ def default_bitrate(codec: str, width: int, height: int, fps: float) -> int:
     usual = int(float(f"{_appetite(codec).usual * width * height * fps:.2g}"))
     least, _ = _bitrates(Video(codec, width, height, fps, usual, gop=1))
     return max(usual, least)  # in a tiny picture the headers weigh more than the pixels
+
+
+def smaller(video: Video, fps: float, gop: int) -> Video:
+    """Half the size, and no wider than 640, at the usual bitrate for that."""
+    scale = min(0.5, 640 / video.width)
+    step = 8 if video.codec == "mjpeg" else 2  # RTP gives a JPEG's size in blocks
+    sides = video.width, video.height
+    width, height = (max(64, round(side * scale / step) * step) for side in sides)
+    bitrate = default_bitrate(video.codec, width, height, fps)
+    return Video(video.codec, width, height, fps, bitrate, gop, b_frames=video.b_frames)
 
 
 def check(video: Video) -> None:

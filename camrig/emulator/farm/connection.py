@@ -8,6 +8,8 @@ from select import EPOLLERR, EPOLLHUP, EPOLLIN, EPOLLOUT
 
 from camrig.emulator.farm.loop import Loop
 
+REQUEST_TIMEOUT = 10.0
+_BACKLOG = 2.0  # seconds of video that may wait for a slow client
 _TCP_REPAIR = 19
 _READ_SIZE = 16384
 # With less, the kernel's own overhead for each segment would stall a slow stream on a long path.
@@ -26,6 +28,7 @@ class Connection:
     ) -> None:
         self.socket = sock
         self.closed = False
+        self.written = 0
         self.congested = False  # more is waiting than `limit_backlog` allows
         self._loop, self._on_data, self._on_close = loop, on_data, on_close
         self._unsent = bytearray()
@@ -34,13 +37,15 @@ class Connection:
         sock.setblocking(False)
         self._watch()
 
-    def limit_backlog(self, size: int) -> None:
+    def limit_backlog(self, bitrate: int) -> None:
         """The kernel holds what `wmem_max` lets it, and this process the rest."""
+        size = int(_BACKLOG * bitrate / 8)
         option = socket.SOL_SOCKET, socket.SO_SNDBUF
         self.socket.setsockopt(*option, max(size, _SMALLEST_BUFFER) // 2)  # the kernel doubles it
         self._spare = max(0, size - self.socket.getsockopt(*option))
 
     def write(self, data: bytes | bytearray) -> None:
+        self.written += len(data)
         if self._unsent:
             self._unsent += data
         elif (sent := self._send(data)) < len(data):

@@ -36,9 +36,15 @@ class Gauge:
         """`diag` is from `open_diag` for the client's host. Without one, acknowledged is read."""
         self._socket, self._diag = sock, diag
         address, port = sock.getsockname()
-        ends = peer[1], port, socket.inet_aton(peer[0]), socket.inet_aton(address)
+        near, far = (port, socket.inet_aton(address)), (peer[1], socket.inet_aton(peer[0]))
+        udp = sock.type == socket.SOCK_DGRAM
+        source, target = (
+            (near, far) if udp else (far, near)
+        )  # udp_diag has them the other way round
+        ends = source[0], target[0], source[1], target[1]
         kind = _REQUEST.size + _SOCKET_ID.size, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST
-        wanted = socket.AF_INET, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, -1
+        protocol = socket.IPPROTO_UDP if udp else socket.IPPROTO_TCP
+        wanted = socket.AF_INET, protocol, 1 << _INET_DIAG_INFO - 1, -1
         # One socket is asked for, not a dump: that walks a table shared by the whole machine.
         self._request = _REQUEST.pack(*kind, *wanted) + _SOCKET_ID.pack(*ends, -1)
 
@@ -48,13 +54,8 @@ class Gauge:
         acknowledged, _ = _TCP_INFO.unpack(info)
         if self._diag is None:
             return Reading(acknowledged, acknowledged)
-        self._diag.send(self._request)
-        reply = self._diag.recv(4096)
-        kind, code = _STATUS.unpack_from(reply)
-        if kind == _NLMSG_ERROR:
-            if -code == errno.ENOENT:
-                return None
-            raise OSError(-code, f"sock_diag: {os.strerror(-code)}")
+        if not (reply := self._ask(self._diag)):
+            return None
         state, unread, inode = _REPLY.unpack_from(reply)
         if state == _TCP_LISTEN:  # the kernel falls back on a listener at the same port
             return None
@@ -62,6 +63,23 @@ class Gauge:
             # Closed, yet still there. Had anything been unread, closing would have reset it.
             return Reading(acknowledged, acknowledged)
         return Reading(acknowledged - unread, _received(reply) - unread)
+
+    def queued(self) -> int | None:
+        """For UDP: the memory that unread datagrams take. None if the client's socket is gone."""
+        if self._diag is None:
+            return 0
+        reply = self._ask(self._diag)
+        return int(_REPLY.unpack_from(reply)[1]) if reply else None
+
+    def _ask(self, diag: socket.socket) -> bytes | None:
+        diag.send(self._request)
+        reply = diag.recv(4096)
+        kind, code = _STATUS.unpack_from(reply)
+        if kind != _NLMSG_ERROR:
+            return reply
+        if -code == errno.ENOENT:
+            return None
+        raise OSError(-code, f"sock_diag: {os.strerror(-code)}")
 
 
 def open_diag(netns: int) -> socket.socket:

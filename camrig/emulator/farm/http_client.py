@@ -2,64 +2,59 @@
 
 import socket
 import time
-from http import HTTPStatus
+from collections.abc import Sequence
 
+from camrig.emulator.effects import AnyCameraEffect, HoldFrames
 from camrig.emulator.farm.camera import Camera
-from camrig.emulator.farm.connection import Connection
+from camrig.emulator.farm.connection import REQUEST_TIMEOUT, Connection
 from camrig.emulator.farm.feed import Viewer
 from camrig.emulator.farm.listener import Address
-from camrig.emulator.farm.loop import Loop
-from camrig.emulator.farm.taking import Takings
+from camrig.emulator.farm.meters import StreamMeter
 from camrig.firmware_stubs import http
-from camrig.firmware_stubs.containers import Container
+from camrig.firmware_stubs.message import Reply, Request
+from camrig.firmware_stubs.onvif import service
+from camrig.firmware_stubs.onvif.pull_points import NotYet
 
-_REQUEST_TIMEOUT = 10.0
 _REPLY_TIMEOUT = 30.0
 _LONGEST_POLL = 0.1  # between looks at whether a reply has been read
-_BACKLOG = 2.0  # seconds of video that may wait for a slow client
 _MOST_IGNORED = 1_000_000  # bytes that a client may send after its request
 
 
 class HttpClient:
-    def __init__(
-        self,
-        container: Container,
-        takings: Takings,
-        loop: Loop,
-        camera: Camera,
-        sock: socket.socket,
-        peer: Address,
-    ) -> None:
-        self._container, self._takings, self._loop = container, takings, loop
-        self._camera, self._address = camera, peer[0]
+    def __init__(self, camera: Camera, sock: socket.socket, peer: Address) -> None:
+        self._takings, self._loop = camera.shared.takings, camera.shared.loop
+        self._camera, self._address, self._feed = camera, peer[0], camera.feeds["main"]
         self._exchange: http.Exchange | None = http.Exchange()
         self._viewer: Viewer | None = None
-        self._awaits_snapshot: http.Wanted | None = None
+        self._waiting: Request | None = None  # for a picture, or for an event
         self._ignored = 0
-        self._gauge = takings.gauge(sock, peer)
-        self.connection = Connection(sock, loop, self._receive, self._closed)
-        loop.after(_REQUEST_TIMEOUT, self._time_out)
+        self._gauge = self._takings.gauge(sock, peer)
+        self.connection = Connection(sock, self._loop, self._receive, self._closed)
+        self._meter = StreamMeter(self._gauge, self.connection)
+        self._loop.after(REQUEST_TIMEOUT, self._time_out)
 
-    def resume(self) -> None:
-        if wanted := self._awaits_snapshot:
-            self._awaits_snapshot = None
-            self._answer(wanted)
+    def notice(self, began: Sequence[AnyCameraEffect] = ()) -> None:
+        if request := self._waiting:
+            self._waiting = None
+            self._answer(request)
 
     def _receive(self, data: bytes) -> None:
         if self._exchange is None:
             self._ignore(data)
-        elif outcome := self._exchange.receive(data):
+        elif outcome := self._exchange.receive(data, time.time()):
             self._exchange = None
-            if isinstance(outcome, http.Wanted):
+            if isinstance(outcome, Request):
                 self._answer(outcome)
             else:
-                self._reply(outcome)
+                self._reply(http.encode(outcome))
+        elif self._exchange.awaits_continue and not self.connection.written:
+            self.connection.write(http.CONTINUE)
 
     def _ignore(self, data: bytes) -> None:
         self._ignored += len(data)
         if self._ignored > _MOST_IGNORED:
             self.connection.abort()
-        elif not data and self._camera.held and (self._viewer or self._awaits_snapshot):
+        elif not data and (self._waiting or (self._viewer and self._camera.held)):
             # Only sending tells a client that has left from one that half-closed. With nothing
             # to send, those that give up on a stalled camera would pile up.
             self.connection.close()
@@ -67,26 +62,53 @@ class HttpClient:
     def _time_out(self) -> None:
         if self._exchange is not None:
             self._exchange = None
-            self._reply(http.refusal(HTTPStatus.REQUEST_TIMEOUT))
+            self._reply(http.encode(http.refusal(408)))
 
-    def _answer(self, wanted: http.Wanted) -> None:
-        if wanted.resource is http.Resource.VIDEO:
-            head = http.head(self._container.content_type)
-            (self._reply if wanted.head_only else self._stream)(head)
-        elif self._camera.held:
-            self._awaits_snapshot = wanted
-        else:
-            jpeg = self._camera.feed.still()
-            head = http.head("image/jpeg", len(jpeg))
-            self._reply(head if wanted.head_only else head + jpeg, picture=not wanted.head_only)
+    def _answer(self, request: Request) -> None:
+        match http.route(self._camera.device, request):
+            case Reply() as refusal:
+                self._reply(self._encode(refusal, request))
+            case "onvif":
+                self._call(request)
+            case "video":
+                self._stream(request)
+            case _ if self._camera.held:
+                self._camera.exercised(HoldFrames.name)
+                self._waiting = request
+            case _:
+                reply = http.content("image/jpeg", self._feed.still())
+                self._reply(self._encode(reply, request), picture=request.method == "GET")
 
-    def _stream(self, head: bytes) -> None:
-        feed = self._camera.feed
-        self._viewer = Viewer(self.connection, self._container.muxer())
-        feed.add(self._viewer)
-        self._takings.follow(self._gauge, self._address, self._camera.number, len(head))
-        self.connection.limit_backlog(int(_BACKLOG * feed.clip.video.bitrate / 8))
-        self.connection.write(head)
+    def _encode(self, reply: Reply, request: Request) -> bytes:
+        reply = self._camera.device.quirks.apply("reply", reply, request)
+        return http.encode(reply, head_only=request.method == "HEAD")
+
+    def _call(self, request: Request) -> None:
+        camera, now = self._camera, time.time()
+        try:
+            self._reply(service.answer(camera.device, camera.pull_points, request, now))
+        except NotYet as wait:
+            self._waiting = request
+            self._loop.after(wait.until - now, self.notice)
+
+    def _stream(self, request: Request) -> None:
+        camera, connection, quirks = self._camera, self.connection, self._camera.device.quirks
+        container = camera.shared.container(self._feed.clip)
+        head = self._encode(http.content(container.content_type, None), request)
+        if request.method == "HEAD":
+            self._reply(head)
+            return
+        wrap = container.muxer(quirks).wrap
+
+        def deliver(index: int, serial: int, stamp: bytes) -> None:
+            connection.write(wrap(index, serial, stamp))
+
+        self._viewer = Viewer(self._address, connection, deliver, quirks.apply("join", "fresh-key"))
+        camera.device.streams += 1
+        self._feed.add(self._viewer)
+        self._takings.follow(self._meter, self._address, camera.number)
+        connection.limit_backlog(self._feed.clip.video.bitrate)
+        self._meter.write_other(head)
 
     def _reply(self, reply: bytes, picture: bool = False) -> None:
         """Closes only once the client has read it all, which cannot be seen after closing."""
@@ -98,7 +120,7 @@ class HttpClient:
             reading, waited = self._gauge.read(), time.monotonic() - began
             if reading is None or waited > _REPLY_TIMEOUT:
                 self.connection.abort()
-            elif reading.least >= len(reply):
+            elif reading.least >= self.connection.written:
                 if picture:
                     self._takings.credit(self._address, self._camera.number)
                 self.connection.close()
@@ -109,8 +131,9 @@ class HttpClient:
         self._loop.after(0, poll)
 
     def _closed(self) -> None:
-        self._exchange = None
+        self._exchange = self._waiting = None
         self._camera.clients.discard(self)
-        self._takings.unfollow(self._gauge)
+        self._takings.unfollow(self._meter)
         if self._viewer:
-            self._camera.feed.remove(self._viewer)
+            self._camera.device.streams -= 1
+            self._feed.remove(self._viewer)

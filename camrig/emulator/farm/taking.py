@@ -2,44 +2,37 @@
 
 import socket
 import time
-from dataclasses import dataclass
 
 from camrig.emulator.channel import Channel
 from camrig.emulator.events import Taking
 from camrig.emulator.farm.gauge import Gauge, open_diag
 from camrig.emulator.farm.listener import Address
 from camrig.emulator.farm.loop import Loop
+from camrig.emulator.farm.meters import Meter
 
 _PERIOD = 0.5
-_BATCH = 100  # gauges read in one go: about a millisecond, so frames are not held up
-
-
-@dataclass(slots=True)
-class _Stream:
-    client: str
-    camera: int
-    mark: int  # the client cannot have read beyond this when it was last looked at
+_BATCH = 100  # meters read in one go: about a millisecond, so frames are not held up
 
 
 class Takings:
     def __init__(self, hosts: dict[str, int], loop: Loop, channel: Channel) -> None:
         self._loop, self._channel = loop, channel
         self._diags = {address: open_diag(netns) for address, netns in hosts.items()}
-        self._streams: dict[Gauge, _Stream] = {}
+        self._streams: dict[Meter, tuple[str, int]] = {}  # the client, and the camera
         self._masks: dict[str, int] = {}
-        self._unswept: list[Gauge] = []
+        self._unswept: list[Meter] = []
         self._since = self._sweep_began = time.monotonic()
         loop.after(_PERIOD, self._begin_sweep)
 
     def gauge(self, sock: socket.socket, peer: Address) -> Gauge:
         return Gauge(sock, peer, self._diags.get(peer[0]))
 
-    def follow(self, gauge: Gauge, client: str, camera: int, preamble: int) -> None:
-        """The connection carries video after its first `preamble` bytes."""
-        self._streams[gauge] = _Stream(client, camera, preamble)
+    def follow(self, meter: Meter, client: str, camera: int) -> None:
+        self._streams[meter] = client, camera
 
-    def unfollow(self, gauge: Gauge) -> None:
-        self._streams.pop(gauge, None)
+    def unfollow(self, meter: Meter | None) -> None:
+        if meter:
+            self._streams.pop(meter, None)
 
     def credit(self, client: str, camera: int) -> None:
         self._masks[client] = self._masks.get(client, 0) | 1 << camera
@@ -54,13 +47,11 @@ class Takings:
         self._sweep()
 
     def _sweep(self) -> None:
-        for gauge in self._unswept[:_BATCH]:
-            if stream := self._streams.get(gauge):
-                self._masks.setdefault(stream.client, 0)
-                if reading := gauge.read():
-                    if reading.least > stream.mark:
-                        self.credit(stream.client, stream.camera)
-                    stream.mark = max(stream.mark, reading.most)
+        for meter in self._unswept[:_BATCH]:
+            if stream := self._streams.get(meter):
+                self._masks.setdefault(stream[0], 0)
+                if meter.took():
+                    self.credit(*stream)
         del self._unswept[:_BATCH]
         if self._unswept:
             self._loop.after(0, self._sweep)

@@ -131,7 +131,7 @@ def _main(channel, dispenser, *clips):
     threading.Thread(target=_dispense, args=(requests, networks), daemon=True).start()
     common = {"zone": "lab", "address": HOST, "mac": ""}
     cameras = [
-        (plan.Camera(name=f"cam-{n}", number=FIRST_NUMBER + n, clip=clip, **common), networks[n])
+        (plan.Camera(name=f"cam-{n}", number=FIRST_NUMBER + n, clips=[clip], **common), networks[n])
         for n, clip in enumerate(clips)
     ]
     serve(cameras, {HOST: networks[0]}, Channel(socket.socket(fileno=int(channel))))

@@ -14,6 +14,7 @@ import pytest
 from camrig.emulator.effects import HoldFrames, ShowIntruder, ShutDown
 from camrig.emulator.events import FramesDropped, IntruderShown, Lag, Taking
 from camrig.emulator.farm.camera import MOST_CLIENTS
+from camrig.firmware_stubs import stamps
 from camrig.firmware_stubs.clip import Clip
 from tests.emulator.farm.harness import FIRST_NUMBER, HOST, STRANGER, Farm, read_all, read_head
 from tests.firmware_stubs.media import H264, MJPEG, assert_continuous, cached, changed, decode
@@ -112,7 +113,8 @@ def test_a_slow_client_loses_whole_frames_and_a_silent_one_times_out(farm, tmp_p
     with av.open(io.BytesIO(stream)) as container:
         frames = [(p.pts, p.is_keyframe, bytes(p)) for p in container.demux() if p.size][:-1]
     clip = Clip(cached(tmp_path_factory, H264))
-    assert {data for _, _, data in frames} <= {bytes(clip.frame(n)) for n in range(clip.length)}
+    whole = {stamps.insert(clip.frame(n), "h264") for n in range(clip.length)}
+    assert {it.replace(stamps.write(stamps.read(it)), stamps.BLANK) for _, _, it in frames} <= whole
     gaps = [n for n in range(1, len(frames)) if frames[n][0] - frames[n - 1][0] != 9000]
     assert gaps
     assert all(frames[n][1] for n in gaps)

@@ -8,6 +8,7 @@ class Stall(CameraFault):
     """Video stops. Connections stay open and pings are answered."""
 
     fault: Literal["stall"] = "stall"
+    bye: bool = False  # RTSP sessions get an RTCP BYE first
 
     def on(self, camera: str) -> list[AnyEffect]:
-        return [HoldFrames(camera)]
+        return [HoldFrames(camera, bye=self.bye)]

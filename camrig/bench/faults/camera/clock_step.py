@@ -1,0 +1,19 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from camrig.bench.faults.base import CameraFault
+from camrig.emulator.effects import AnyEffect, StepClock
+from camrig.emulator.model import Duration
+
+
+class ClockStep(CameraFault):
+    """The time of day in RTCP sender reports is off while this lasts. RTP time runs on."""
+
+    fault: Literal["clock-step"] = "clock-step"
+    protocols: ClassVar[tuple[str, ...]] = ("rtsp",)
+    direction: Literal["back", "forward"] = "back"
+    by: Annotated[Duration, Field(gt=0)] = 3600
+
+    def on(self, camera: str) -> list[AnyEffect]:
+        return [StepClock(camera, seconds=-self.by if self.direction == "back" else self.by)]

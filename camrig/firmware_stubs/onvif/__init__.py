@@ -1,0 +1,1 @@
+"""ONVIF: discovery, and the device, media and event services that recorders use."""

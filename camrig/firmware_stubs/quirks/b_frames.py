@@ -1,0 +1,18 @@
+from msgspec import structs
+
+from camrig.firmware_stubs.quirk import NAL_CODECS, Join, Quirk
+from camrig.firmware_stubs.video import Video
+
+
+class BFrames(Quirk):
+    """The video has B-frames, so time stamps go back and forth in the order of sending."""
+
+    name = "b-frames"
+    protocols, codecs = ("rtsp", "http"), NAL_CODECS
+
+    def video(self, video: Video) -> Video:
+        return structs.replace(video, b_frames=True)
+
+    def join(self, join: Join) -> Join:
+        # A GOP that is cut short would show a frame at the same time as the next key frame.
+        return "next-key" if join == "fresh-key" else join

@@ -1,0 +1,38 @@
+import base64
+import re
+
+from camrig.firmware_stubs.quirk import NAL_CODECS, Quirk
+
+
+class NoSprop(Quirk):
+    """The SDP has no parameter sets, so a client must wait for those in the stream."""
+
+    name = "no-sprop"
+    codecs = NAL_CODECS
+
+    def sdp(self, sdp: str) -> str:
+        return re.sub(r"a=fmtp:\d+ \r\n", "", re.sub(r";?sprop-[^;\r]*", "", sdp))
+
+
+class SpropComma(Quirk):
+    """The SDP has the SPS and a trailing comma, and no PPS."""
+
+    name = "sprop-comma"
+    codecs = ("h264",)
+
+    def sdp(self, sdp: str) -> str:
+        return re.sub(r"(sprop-parameter-sets=[^,]*,)[^;\r]*", r"\1", sdp)
+
+
+class SpropStartCodes(Quirk):
+    """Each parameter set in the SDP begins with a start code, which RFC 6184, 8.1 leaves out."""
+
+    name = "sprop-start-codes"
+    codecs = NAL_CODECS
+
+    def sdp(self, sdp: str) -> str:
+        def prefixed(found: re.Match[str]) -> str:
+            units = (b"\0\0\0\1" + base64.b64decode(text) for text in found[2].split(","))
+            return found[1] + b",".join(map(base64.b64encode, units)).decode()
+
+        return re.sub(r"(sprop-[a-z-]+=)([^;\r]*)", prefixed, sdp)

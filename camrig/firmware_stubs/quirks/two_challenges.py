@@ -1,0 +1,27 @@
+from camrig.firmware_stubs.message import Reply, Request
+from camrig.firmware_stubs.quirk import Quirk
+
+
+class TwoChallenges(Quirk):
+    """A 401 has two WWW-Authenticate headers, Digest and then Basic. Either will do."""
+
+    name = "two-challenges"
+    protocols = ("rtsp", "http", "onvif")
+    needs_password = True
+
+    def schemes(self, schemes: tuple[str, ...]) -> tuple[str, ...]:
+        return "digest", "basic"
+
+
+class Sha256Only(Quirk):
+    """Only SHA-256 Digest is offered, and the algorithm is quoted, against RFC 7616, 3.3."""
+
+    name = "sha256-only"
+    protocols = ("rtsp", "http", "onvif")
+    needs_password = True
+
+    def schemes(self, schemes: tuple[str, ...]) -> tuple[str, ...]:
+        return ("digest-sha256",)
+
+    def reply(self, reply: Reply, request: Request) -> Reply:
+        return reply.changing("WWW-Authenticate", "=SHA-256", '="SHA-256"')
