@@ -88,7 +88,10 @@ def from_gpx(path: Path, speedup: float = 1.0) -> Tracker:
 
     try:
         # gpxpy assumes UTF-8 and expands entities; this parser obeys the file's declaration.
-        gpx = gpxpy.parse(tostring(fromstring(path.read_bytes()), encoding="unicode"))
+        root = fromstring(path.read_bytes())
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2]  # gpxpy knows no prefixes
+        gpx = gpxpy.parse(tostring(root, encoding="unicode"))
     except (OSError, ValueError, LookupError, ParseError, gpxpy.gpx.GPXException) as error:
         raise UsageError(f"{path} cannot be read as GPX: {error}") from error
     points: Sequence[gpxpy.gpx.GPXTrackPoint | gpxpy.gpx.GPXRoutePoint | gpxpy.gpx.GPXWaypoint]

@@ -4,7 +4,7 @@ import asyncio
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import suppress
 from math import inf, nextafter, pi
 from typing import NamedTuple, Self
@@ -88,6 +88,9 @@ class Client:
         self._router = Router(seeds, tls, timeout, patience, self._hear)
         self.zones = self._router.zones
         self.stored_in = 0  # the zone that took the last update
+        # Called before an update or a poll goes to another zone than the last one did.
+        self.on_turn: Callable[[int], None] = lambda zone: None
+        self._turned_to = 0
         self._account: Account | None = None
         self._place: Place | None = None
         self._newest: Fix = (0.0, 0.0, 0.0)
@@ -117,7 +120,7 @@ class Client:
     async def register(self, place: Place) -> Account:
         """Becomes a new user, whose home is the zone nearest to the place. Keep the account."""
         home = self._router.by_distance(place)[:1]
-        _, lines = await self._router.ask(lambda: "newuser", lambda: home)
+        _, lines = await self._router.ask(lambda _: "newuser", lambda: home)
         self._use(account := Account(*(_words(line)[-1] for line in lines)))
         self._router.close()  # new connections log in
         return account
@@ -213,6 +216,11 @@ class Client:
         self._place = latitude, longitude
         self._newest = max(time.time(), nextafter(self._newest[0], inf)), latitude, longitude
 
+    def _turn(self, zone: int) -> None:
+        if zone != self._turned_to:
+            self._turned_to = zone
+            self.on_turn(zone)
+
     def _candidates(self) -> list[int]:
         return self._router.candidates(self._place, self._home(self.user))
 
@@ -224,8 +232,9 @@ class Client:
     async def _send_newest(self) -> Sighting:
         user, sent = self.user, self._newest
 
-        def line() -> str:
+        def line(zone: int) -> str:
             nonlocal sent
+            self._turn(zone)
             sent = self._newest
             return f'update user "{user}" [{sent[1]!r} {sent[2]!r}] {sent[0]!r}'
 
@@ -253,14 +262,17 @@ class Client:
     async def _at_home(self, user: str, verb: str, *arguments: str | float) -> list[str]:
         line = _line(verb, *arguments)
         home = [self._home(user)]
-        return (await self._router.ask(lambda: line, lambda: home))[1]
+        return (await self._router.ask(lambda _: line, lambda: home))[1]
 
     async def _poll(self) -> None:
-        line = _line("poll", self.user)
+        def line(zone: int) -> str:
+            self._turn(zone)
+            return f'poll "{self.user}"'
+
         while True:
             self._poll_again.clear()
             try:
-                self._router.responsible, _ = await self._router.ask(lambda: line, self._candidates)
+                self._router.responsible, _ = await self._router.ask(line, self._candidates)
             except Unavailable:
                 self.polling.clear()
             else:

@@ -34,7 +34,7 @@ class Crowd:
         while len(self.everyone) > self._limit:
             oldest = next(iter(self._sheddable))
             if oldest.polls:
-                self.protect(oldest)
+                self._sheddable[oldest] = self._sheddable.pop(oldest)  # its poll may yet end
             else:
                 oldest.dismiss(Refused(*OVERLOADED))
 

@@ -15,6 +15,7 @@ from nats.aio.client import Client
 from nats.js.api import Header
 from nats.js.errors import NotFoundError
 
+from camrig.errors import UsageError
 from camrig.system.locations.journal import JournalLost
 
 log = logging.getLogger(__name__)
@@ -77,15 +78,18 @@ class JetStreamJournal:
 
     async def _connect(self) -> None:
         if not self._connected:
-            await self._client.connect(
-                self._urls,
-                error_cb=self._complain,
-                connect_timeout=1,
-                reconnect_time_wait=1,
-                max_reconnect_attempts=-1,
-                ping_interval=1,
-                max_outstanding_pings=3,
-            )
+            try:
+                await self._client.connect(
+                    self._urls,
+                    error_cb=self._complain,
+                    connect_timeout=1,
+                    reconnect_time_wait=1,
+                    max_reconnect_attempts=-1,
+                    ping_interval=1,
+                    max_outstanding_pings=3,
+                )
+            except nats.errors.Error as error:
+                raise UsageError(f"--nats takes URLs like nats://HOST:4222: {error}") from error
             self._connected = True
 
     async def _complain(self, error: Exception) -> None:

@@ -23,12 +23,13 @@ def _box(place: Place, metres: float, latitudes: _Floats, longitudes: _Floats) -
     """The indices in the smallest box of latitude and longitude around the circle."""
     angle = min((metres + 1) / EARTH, pi)  # the extra metre covers rounding
     south, north = place[0] - degrees(angle), place[0] + degrees(angle)
-    band = np.flatnonzero((latitudes >= south) & (latitudes <= north))
-    if south <= -90 or north >= 90:  # a circle around a pole has every longitude
-        return band
-    width = degrees(asin(min(1, sin(angle) / cos(radians(place[0])))))
-    apart = np.abs(longitudes[band] - place[1])
-    return band[(apart <= width) | (apart >= 360 - width)]
+    inside = (latitudes >= south) & (latitudes <= north)
+    if south > -90 and north < 90:  # a circle around a pole has every longitude
+        width = degrees(asin(min(1, sin(angle) / cos(radians(place[0])))))
+        west, east = ((place[1] + side + 180) % 360 - 180 for side in (-width, width))
+        join = np.logical_and if west < east else np.logical_or  # or it spans the date line
+        inside &= join(longitudes >= west, longitudes <= east)
+    return np.flatnonzero(inside)
 
 
 class Map:
@@ -54,11 +55,12 @@ class Map:
         # A sample tells how wide a circle holds enough people, so that few distances are needed.
         step = len(latitudes) // _SAMPLE + 1
         sample = np.sort(_distances(place, latitudes[::step], longitudes[::step]))
-        guesses = [sample[n] for n in (7, count + 7) if n < len(sample) and sample[n] < metres]
+        ranks = 3 + 2 * count // step, 3 + count  # the first nearly always does, the second must
+        guesses = [sample[n] for n in ranks if n < len(sample) and sample[n] < metres]
         for reach in [*guesses, metres]:
             boxed = _box(place, reach, latitudes, longitudes)
             apart = _distances(place, latitudes[boxed], longitudes[boxed])
-            inside = np.flatnonzero(apart <= reach)
+            inside = np.flatnonzero(apart <= reach + 1e-6)  # a pole has many names
             if len(inside) >= count:
                 inside = inside[np.argpartition(apart[inside], count - 1)[:count]]
                 break

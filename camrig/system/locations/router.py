@@ -45,7 +45,7 @@ class Router:
         self.responsible = 0  # the zone that last served this user
 
     async def discover(self) -> None:
-        lines = (await self.ask(lambda: "zones", lambda: list(self._servers)))[1]
+        lines = (await self.ask(lambda _: "zones", lambda: list(self._servers)))[1]
         for entry, here in map(read_line, lines):
             self.zones[entry.id] = entry
             # The address that worked may not be listed: a server on 0.0.0.0, or a forwarded port.
@@ -72,7 +72,7 @@ class Router:
             self._detour = zone, time.monotonic() + _DETOUR
 
     async def ask(
-        self, line: Callable[[], str], zones: Callable[[], Iterable[int]]
+        self, line: Callable[[int], str], zones: Callable[[], Iterable[int]]
     ) -> tuple[int, list[str]]:
         """Tries the zones until one answers. Both are worked out afresh for each attempt."""
         deadline = time.monotonic() + self._patience
@@ -90,7 +90,7 @@ class Router:
                 wire = self._wires.get(zone)
                 if wire is None or wire.error:
                     wire = await self._wire(zone)
-                return zone, await wire.ask(line())
+                return zone, await wire.ask(line(zone))
             except Refused as refusal:
                 if refusal.code == "redirect":
                     self.redirect(int(refusal.reason.split()[0]))
@@ -120,7 +120,7 @@ class Router:
 
         replies = await asyncio.gather(*map(ask, self.zones))
         if all(reply is None for reply in replies):
-            return (await self.ask(lambda: line, lambda: self.zones))[1]
+            return (await self.ask(lambda _: line, lambda: self.zones))[1]
         return [row for reply in replies for row in reply or ()]
 
     def close(self) -> None:

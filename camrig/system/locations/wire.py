@@ -1,7 +1,9 @@
 """A client's connection to one server."""
 
 import asyncio
+import socket
 import ssl
+import struct
 from collections import deque
 from collections.abc import Callable
 from typing import cast
@@ -68,6 +70,10 @@ class Wire(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        # Otherwise the kernel would still deliver a request that we gave up on, once a partition
+        # heals, and that would pull the user back to this zone.
+        discard = struct.pack("ii", True, 0)
+        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, discard)
 
     def connection_lost(self, error: Exception | None) -> None:
         self.close(error)

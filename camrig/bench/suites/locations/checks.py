@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise, product
+from math import inf
 from typing import Literal, TypeVar
 
 from camrig.bench.checks import Check, Miss, Result
@@ -21,7 +22,6 @@ T = TypeVar("T")
 
 _UNREPORTED = 1.0  # a visited zone sends its fixes home four times a second
 _RECOVERY = 5.0  # for a server to restart, and for links and clients to come back
-_LEAVING = 8.0  # from leaving a zone to the first acknowledgement by another, with two time-outs
 
 
 def _all(run: RunRecord, kind: type[T]) -> list[T]:
@@ -84,7 +84,7 @@ class PositionsFresh(Check):
     """`fetch` returns the last acknowledged position, or fails.
 
     It may lack only what a visited zone had not told home when the two were parted, and only if
-    the visitor has moved on to another zone.
+    the visitor then turned to another zone.
     """
 
     check: Literal["positions-fresh"] = "positions-fresh"
@@ -95,17 +95,23 @@ class PositionsFresh(Check):
         by_user = defaultdict(list)
         for update in updates:
             by_user[update.user].append(update)
+        turns = defaultdict(list)
+        for at, turn in run.reports(r.Turned):
+            turns[turn.user].append((at, turn.zone))
         forgiven = set()
 
         def may_lose(update: r.Updated, fetch: r.Fetched) -> bool:
             home = home_of(update.user)
-            parted = update.zone != home and any(
-                start - _UNREPORTED <= update.end <= end + _RECOVERY and start <= fetch.end
+            elsewhere = [
+                (at, until)
+                for (at, zone), (until, _) in pairwise([*turns[update.user], (inf, 0)])
+                if zone != update.zone and at <= fetch.end + _UNREPORTED
+            ]
+            if update.zone != home and any(
+                start - _UNREPORTED <= update.end <= end + _RECOVERY
+                and start <= fetch.end
+                and any(until >= start - _RECOVERY for _, until in elsewhere)
                 for start, end in cuts[update.zone, home]
-            )
-            if parted and any(
-                later.zone != update.zone and update.end < later.end <= fetch.end + _LEAVING
-                for later in by_user[update.user]
             ):
                 forgiven.add((update.user, update.place))
                 return True
@@ -138,7 +144,7 @@ class MovesInOrder(Check):
 
 
 class ZonesKeepServing(Check):
-    """While a zone is cut off from another, the guards posted in it are acknowledged, and hear of
+    """While a zone is cut off from another, its own guards are acknowledged, and hear of
     each other, at least every `within`."""
 
     check: Literal["zones-keep-serving"] = "zones-keep-serving"
@@ -151,7 +157,7 @@ class ZonesKeepServing(Check):
             times[update.user, "acknowledgement"].append(at)
         for at, saw in run.reports(r.Saw):
             if {saw.user, saw.subscriber} <= posts.keys() and (
-                posts[saw.user].zone == posts[saw.subscriber].zone
+                home_of(saw.user) == home_of(saw.subscriber)
             ):
                 times[saw.subscriber, "notification"].append(at)
         spells = [(post, *spell) for post in posts.values() for spell in self._spells(run, post)]
@@ -171,13 +177,14 @@ class ZonesKeepServing(Check):
     def _spells(self, run: RunRecord, post: r.Posted) -> Iterator[tuple[float, float]]:
         """When the zone was parted from another, less its own troubles and their aftermath.
 
-        A guard who was driven out by those cannot return while home is out of reach, so a spell
-        counts only if the zone was serving all who are posted there when it began.
+        Those may drive a guard into another zone for a while, so a spell counts only if the zone
+        was serving all who are posted there when it began.
         """
-        posted = {each.user for each in _all(run, r.Posted) if each.zone == post.zone}
+        zone = home_of(post.user)
+        posted = {each.user for each in _all(run, r.Posted) if home_of(each.user) == zone}
         updates = [update for update in _all(run, r.Updated) if update.user in posted]
         servers = _servers(run)
-        own = servers.pop(post.zone)
+        own = servers.pop(zone)
         troubles = _cuts(run, [post.host], own)
         others = [host for hosts in servers.values() for host in hosts]
         for start, end in _cuts(run, own, others):
@@ -185,5 +192,5 @@ class ZonesKeepServing(Check):
                 if ended + _RECOVERY > start:
                     end = min(end, began)
             recent = {u.user: u.zone for u in updates if start - self.within < u.end < start}
-            if end - start > self.within and recent == dict.fromkeys(posted, post.zone):
+            if end - start > self.within and recent == dict.fromkeys(posted, zone):
                 yield start, end

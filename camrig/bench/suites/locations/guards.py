@@ -54,7 +54,8 @@ class Shift:
             posted = trackers.route([here.at])
             duties = [
                 (here.at, posted),
-                (neighbour, posted),  # a visitor
+                (here.at, posted),
+                (neighbour, trackers.route([here.at])),  # a visitor
                 (here.at, own or trackers.route(tour, _LEG)),
                 (neighbour, trackers.route(tour[::-1], _LEG)),
                 (here.at, trackers.border_walk(here.at, neighbour, every=0.7)),
@@ -68,7 +69,7 @@ class Shift:
                 tasks.create_task(self._move(guard, trackers.noisy(tracker, seed)))
                 tasks.create_task(self._watch(guard))
                 if tracker is posted:
-                    self.report(r.Posted(guard.user, here.id, host))
+                    self.report(r.Posted(guard.user, host))
             await asyncio.gather(
                 *(self._follow(one, other) for one in guards for other in guards if one != other)
             )
@@ -96,6 +97,7 @@ class Shift:
         await user.approve(subscriber.user)
 
     async def _move(self, guard: Client, tracker: trackers.Tracker) -> None:
+        guard.on_turn = lambda zone: self.report(r.Turned(guard.user, zone))
         began = time.monotonic()
         while True:
             place = tracker(time.monotonic() - began)
@@ -146,7 +148,7 @@ def main() -> None:
 @click.option("--gpx", type=Path, help="The route of one guard.")
 @click.option("--speedup", type=click.FloatRange(0, min_open=True), default=1.0)
 def patrol(server: str, gpx: Path | None, speedup: float) -> None:
-    """Run six guards beside SERVER, a HOST:PORT as the zones file gives it."""
+    """Run seven guards beside SERVER, a HOST:PORT as the zones file gives it."""
     try:
         own = trackers.from_gpx(gpx, speedup) if gpx else None
     except UsageError as error:

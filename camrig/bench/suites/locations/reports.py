@@ -11,10 +11,9 @@ class Listed(Struct, tag=True):
 
 
 class Posted(Struct, tag=True):
-    """A guard who stays in one zone, with a phone on that zone's network."""
+    """A guard who stays in their home zone, with a phone on its network."""
 
     user: str
-    zone: int
     host: str
 
 
@@ -39,6 +38,13 @@ class Sent(Struct, tag=True):
 
     user: str
     place: Place
+
+
+class Turned(Struct, tag=True):
+    """From now on the user's updates or polls go to this zone, which asks for them to migrate."""
+
+    user: str
+    zone: int
 
 
 class Updated(Struct, tag=True):

@@ -1,0 +1,92 @@
+"""Hot spares on a real JetStream cluster. This includes use case 4.14.6."""
+
+import asyncio
+import signal
+from contextlib import suppress
+
+import nats
+import pytest
+
+from camrig.system.locations.client import Client
+from camrig.system.locations.jetstream import JetStreamJournal
+from camrig.system.locations.journal import JournalLost
+from tests.system.locations.servers import CENTRES
+from tests.system.nats import running_nats
+
+
+async def stream_leader(cluster):
+    client = await nats.connect(cluster.urls)
+    info = await client.jetstream().stream_info("locations-1")
+    await client.close()
+    return int(info.cluster.leader.removeprefix("nats-"))
+
+
+def start_pair(site, cluster):
+    ports = [site.port(), site.port()]
+    options = ["--zones", site.zones_file({1: ports}), "--open", "--nats", ",".join(cluster.urls)]
+    active = site.launch(*options, port=ports[0]).wait()
+    return active, site.launch(*options, port=ports[1]).wait("standing by")
+
+
+def test_a_spare_takes_over_with_everything_even_if_the_nats_leader_dies_too(site, nats_cluster):
+    pair = start_pair(site, nats_cluster)
+
+    async def story():
+        async with Client([server.address for server in pair], patience=90) as guard:
+            await guard.register((0, 0))
+            await guard.subscribe(guard.user)
+            await guard.update((1, 1))
+
+            pair[0].process.send_signal(signal.SIGSTOP)
+            await guard.update((2, 2))
+            pair[0].process.send_signal(signal.SIGCONT)
+            with suppress(ConnectionError):
+                assert site.netcat(pair[0])(f'fetch "{guard.user}"')[0] != "#[1.0 1.0]"
+            pair[0].wait("stepping down")
+
+            nats_cluster.kill(await stream_leader(nats_cluster))
+            pair[1].kill()
+            assert await guard.fetch(guard.user) == (2, 2)
+            assert await guard.subscribers() == [guard.user]
+            assert [each.place for each in await guard.history(guard.user)] == [(1, 1), (2, 2)]
+            assert guard.user != (await guard.register((0, 0))).user
+
+    asyncio.run(story())
+
+
+def test_another_zone_links_to_the_spare(site, tmp_path):
+    ports = {1: [site.port(), site.port()], 2: [site.port()]}
+    options = ["--zones", site.zones_file(ports), "--secret", site.secret]
+
+    async def story(active, other):
+        async with Client(other.address, patience=90) as guard:
+            await guard.register(CENTRES[1])
+            await guard.update(CENTRES[2])
+            active.kill()
+            assert await guard.fetch(guard.user) == CENTRES[2]
+
+    with running_nats(tmp_path) as server:
+        shared = [*options, "--nats", server.urls[0]]
+        active = site.launch(*shared, port=ports[1][0]).wait()
+        site.launch(*shared, port=ports[1][1])
+        asyncio.run(story(active, site.launch(*options, zone=2, port=ports[2][0]).wait("linked")))
+
+
+def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
+    async def story(urls):
+        old, new, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), []
+        await old.acquire(replayed.append)
+        await old.append(b"trimmed", True)
+        await old.trim(await old.append(big := b"x" * 1_200_000, True))
+        await old._publish(b"ptorn")
+        await new.acquire(replayed.append)
+        with pytest.raises(JournalLost):
+            await old.append(b"", False)
+        await new.append(b"after", True)
+        await old.acquire(replayed.append)
+        assert replayed == [big, big, b"after"]
+        await old.close()
+        await new.close()
+
+    with running_nats(tmp_path) as server:
+        asyncio.run(story(server.urls))

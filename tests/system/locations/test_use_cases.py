@@ -1,0 +1,173 @@
+"""Section 4.14 of the thesis, on the simulated network. 4.14.6 is in test_spares.py."""
+
+import pytest
+
+from camrig.system.locations.messages import Notice, Ping
+from camrig.system.locations.migration import CALM, SILENCE
+from tests.system.locations.simulation import Phone, World
+
+OK = ["SUCCESS"]
+
+
+@pytest.fixture
+def world():
+    """Each of three zones has the users 1, 2 and 3."""
+    world = World()
+    for zone in (1, 2, 3) * 3:
+        world.ask(zone, "newuser")
+    return world
+
+
+def move(world, zone, user, north):
+    return world.ask(zone, f'update user "{user}" [{north} 0]')
+
+
+def follow(world, subscriber, user, at=None):
+    phone = Phone()
+    assert world.ask(int(user[0]), f'subscribe "{subscriber}" "{user}"') == OK
+    assert world.ask(at or int(subscriber[0]), f'poll "{subscriber}"', phone) == OK
+    world.run(0.1)
+    return phone
+
+
+def heard(world, phone):
+    world.run(0.1)
+    return [line.rpartition(" ")[0] for line in phone.lines]
+
+
+def zone_of(world, user):
+    return world.servers[int(user[0])].zone.tables.people[user].zone
+
+
+def test_1_a_new_user_can_be_followed_before_their_first_position(world):
+    assert world.ask(2, "newuser") == ['"2-4"', "SUCCESS"]
+    phone = follow(world, "2-1", "2-4")
+    assert world.ask(2, 'fetch "2-4"')[0].startswith("FAILED nowhere")
+    assert move(world, 2, "2-4", 5) == OK
+    assert heard(world, phone) == ['newlocation "2-4" [5.0 0.0]']
+
+
+def test_2_a_subscription_goes_home_and_on_to_the_visited_zone(world):
+    move(world, 2, "1-1", 1)
+    assert world.ask(2, 'subscribe "2-1" "1-1"')[0].startswith("FAILED redirect 1 ")
+    phone = follow(world, "2-1", "1-1")
+    move(world, 2, "1-1", 2)
+    assert world.ask(1, 'unsubscribe "2-1" "1-1"') == OK
+    world.run(0.1)
+    move(world, 2, "1-1", 3)
+    assert heard(world, phone) == ['newlocation "1-1" [2.0 0.0]']
+
+
+def test_3_local_subscribers_hear_at_home_and_away(world):
+    phones = follow(world, "1-2", "1-1"), follow(world, "1-3", "1-1", at=3)
+    move(world, 1, "1-1", 1)
+    assert [heard(world, phone) for phone in phones] == [['newlocation "1-1" [1.0 0.0]']] * 2
+
+
+def test_4_foreign_subscribers_cost_one_message_for_each_zone(world):
+    phones = [follow(world, subscriber, "1-1") for subscriber in ("2-1", "2-2", "2-3", "3-1")]
+    move(world, 1, "1-1", 1)
+    assert all(heard(world, phone) == ['newlocation "1-1" [1.0 0.0]'] for phone in phones)
+    assert [to for _, to, message in world.posted if isinstance(message, Notice)] == [2, 3]
+
+
+def test_5_an_update_in_a_foreign_zone_migrates_and_a_denied_one_is_passed_on(world):
+    phone = follow(world, "1-2", "1-1")
+    move(world, 2, "1-1", 1)
+    assert move(world, 3, "1-1", 2) == ["#[1.0 0.0]", "SUCCESS"]
+    assert move(world, 2, "1-1", 3) == ["#[2.0 0.0]", "SUCCESS"]
+    timed = world.ask(2, f'update user "1-1" [4 0] {world.now}')
+    assert (timed, zone_of(world, "1-1")) == (["#[3.0 0.0]", "zone 3", "SUCCESS"], 3)
+    assert len(heard(world, phone)) == 4
+
+
+def test_7_a_poll_migrates_or_names_the_responsible_zone(world):
+    first = follow(world, "1-2", "1-1", at=2)
+    second = follow(world, "1-2", "1-1", at=3)
+    assert first.lines == ['redirect "1-2" 3']
+    assert world.ask(2, 'poll "1-2"')[0].startswith("FAILED redirect 3 ")
+    move(world, 1, "1-1", 1)
+    assert heard(world, second) == ['newlocation "1-1" [1.0 0.0]']
+
+
+def test_8_leaving_home_brings_the_position_and_subscribers_along(world):
+    phone = follow(world, "2-1", "1-1")
+    move(world, 1, "1-1", 1)
+    assert move(world, 2, "1-1", 2) == ["#[1.0 0.0]", "SUCCESS"]
+    world.cut = {1}
+    move(world, 2, "1-1", 3)
+    assert 'newlocation "1-1" [3.0 0.0]' in heard(world, phone)
+    assert world.ask(1, "nearby [0 0] 1e7") == OK
+
+
+def test_9_coming_home_brings_the_history_and_leaves_nothing_behind(world):
+    follow(world, "2-1", "1-1")
+    move(world, 2, "1-1", 1)
+    move(world, 2, "1-1", 2)
+    assert move(world, 1, "1-1", 3) == ["#[2.0 0.0]", "SUCCESS"]
+    assert [line[2] for line in world.ask(1, 'history "1-1" 0 1e10')[:-1]] == ["1", "2", "3"]
+    world.run(0.1)
+    row = world.servers[2].zone.tables.people["1-1"]
+    assert (row.fix, row.subscribers, row.trail) == (None, None, b"")
+
+
+def test_10_a_second_migration_is_denied_while_one_is_under_way(world):
+    move(world, 2, "1-1", 1)
+    world.cut = {2}
+    first = world.send(3, 'poll "1-1"', Phone())
+    world.run(0.1)
+    assert world.ask(1, 'poll "1-1"')[0].startswith("FAILED redirect 2 ")
+    world.cut = set()
+    world.run(0.5)
+    assert (first.lines, zone_of(world, "1-1")) == (OK, 3)
+
+
+def test_zig_zag_doubles_the_wait_until_the_user_settles(world):
+    def wait_to_cross():
+        began, other = world.now, 3 - zone_of(world, "1-1")
+        while zone_of(world, "1-1") != other:
+            assert move(world, other, "1-1", 1)[-1] == "SUCCESS"
+            world.run(0.05)
+        return round(world.now - began)
+
+    assert [wait_to_cross() for _ in range(6)] == [0, 0, 1, 2, 4, 8]
+    world.run(CALM + 1)
+    assert [wait_to_cross() for _ in range(3)] == [0, 0, 1]
+
+
+def test_11_when_a_zone_is_down_only_its_visitors_may_leave(world):
+    move(world, 2, "1-1", 1)
+    move(world, 3, "2-2", 1)
+    world.run(0.5)
+    world.servers[2].zone = None
+    world.run(SILENCE)
+    assert world.ask(1, 'fetch "1-1"')[0].startswith("FAILED unreachable")
+    assert move(world, 3, "1-1", 2) == ["#[1.0 0.0]", "SUCCESS"]
+    assert move(world, 1, "2-1", 2)[0].startswith("FAILED unreachable")
+    assert move(world, 3, "2-2", 2)[-1] == "SUCCESS"
+    assert move(world, 1, "2-2", 3)[0].startswith("FAILED unreachable")
+
+
+def test_a_zone_that_returns_cannot_bring_back_an_older_position(world):
+    move(world, 2, "1-1", 1)
+    world.cut = {2}
+    world.ask(2, f'update user "1-1" [2 0] {world.now + 50}')  # whatever its clock said
+    world.servers[2].zone = None
+    world.run(SILENCE)
+    move(world, 3, "1-1", 3)
+    world.servers[2].start()
+    assert world.ask(2, "nearby [0 0] 1e7") == OK
+    assert world.ask(2, 'fetch "1-1"')[0].startswith("FAILED")
+    world.cut = set()
+    world.run(1)
+    assert [world.ask(zone, 'fetch "1-1"')[0] for zone in (1, 2, 3)] == ["#[3.0 0.0]"] * 3
+    assert world.ask(2, "nearby [0 0] 1e7") == OK
+
+
+def test_zones_at_rest_only_ping(world):
+    follow(world, "1-2", "1-1", at=3)
+    move(world, 2, "1-1", 1)
+    world.run(1)
+    world.posted.clear()
+    world.run(1)
+    assert {type(message) for *_, message in world.posted} == {Ping}
