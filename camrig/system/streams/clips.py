@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from camrig.system.service.files import replacing
 from camrig.system.streams.blocking import Channel
 from camrig.system.streams.errors import Refused, StreamsError
-from camrig.system.streams.times import OLDEST, SECOND, Time, format_time
+from camrig.system.streams.times import SECOND, Time, format_time, lower_bound
 from camrig.system.streams.video import CLOCK
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def export(channel: Channel, lower: Time, upper: Time, path: str | os.PathLike[s
     """
     from camrig.system.streams.demux import pictures
 
-    first, last = 0 if lower == OLDEST else channel.resolve(lower), channel.resolve(upper)
-    if first >= last and lower != OLDEST:
+    first, last = channel.resolve(lower_bound(lower)), channel.resolve(upper)
+    if first >= last:
         raise Refused(f"the interval from {format_time(first)} to {format_time(last)} is empty")
     items = channel.items(first - _LOOK_BACK, last + _LOOK_AHEAD)
     chosen = _between(pictures(items), first, last)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, dropwhile, groupby
 from typing import Any
 
 import av
@@ -29,6 +29,7 @@ _OPTIONS = {
     "fpsprobesize": "0",
 }
 _UNTIMED = SECOND // 10  # the most between frames of one item, where nothing says more
+_UNREADABLE = (av.InvalidDataError, av.EOFError, av.ArgumentError)
 _END = -1  # closes the last item's frames while their stream is still open
 _decode_frames = msgspec.msgpack.Decoder(Frames).decode
 
@@ -83,10 +84,15 @@ class _Run:
         return bytes(data)
 
 
+def _packets(container: Any, stream: Any) -> Iterator[Any]:
+    with suppress(*_UNREADABLE):
+        yield from (packet for packet in container.demux(stream) if packet.size)
+
+
 def _cut(run: _Run) -> Iterator[tuple[int, Picture]]:
     """The run's whole frames, each after the number of its item."""
     with (
-        suppress(av.InvalidDataError, av.EOFError, av.ArgumentError),  # a run too short to read
+        suppress(*_UNREADABLE),
         av.open(run, "r", format=run.demuxer, options=_OPTIONS) as container,
     ):
         if not container.streams.video or not (stream := container.streams.video[0]).width:
@@ -94,14 +100,13 @@ def _cut(run: _Run) -> Iterator[tuple[int, Picture]]:
         codec = stream.codec_context.name
         timed, jpeg = container.format.name == "mpegts", codec == "mjpeg"
         held, at = None, 0
-        for packet in container.demux(stream):
-            if not packet.size:
-                continue
+        for packet in _packets(container, stream):
             data = bytes(packet)
             dts, pts = (packet.dts, packet.pts) if timed else (None, None)
             at = (packet.pos or at) if timed else at + len(data)
             if run.framed:
-                dts, pts = run.stamps.pop(at, (None, None))
+                # A parser may count a start code's leading zero to the frame before.
+                dts, pts = run.stamps.pop(at, None) or run.stamps.pop(at - 1, (None, None))
             end = at
             if jpeg:  # without the multipart framing around it
                 first, last = data.find(b"\xff\xd8\xff"), data.rfind(b"\xff\xd9") + 2
@@ -152,7 +157,5 @@ def pictures(items: Iterable[Item]) -> Iterator[Picture]:
 
     for (_, kind), run in groupby(items, run_of):
         if kind == Format.FRAMES or kind in _DEMUXERS:
-            begun = False
-            for picture in _timed(_Run(next(run), run)):
-                if begun := begun or picture.key:
-                    yield picture
+            for first in run:  # more than once if the demuxer gives up on some rubbish
+                yield from dropwhile(lambda picture: not picture.key, _timed(_Run(first, run)))  # noqa: B031

@@ -16,7 +16,7 @@ import msgspec
 from camrig.errors import suggest
 from camrig.system.service import files
 from camrig.system.streams.backends.base import Place
-from camrig.system.streams.errors import Locked, NoSuchChannel, Refused, StorageError, StreamsError
+from camrig.system.streams.errors import Locked, NoSuchChannel, Refused, StorageError
 from camrig.system.streams.live import LiveChannel, Shared
 from camrig.system.streams.settings import Settings
 from camrig.system.streams.times import FOREVER
@@ -35,11 +35,15 @@ class _Description(msgspec.Struct):
     settings: msgspec.Raw = msgspec.Raw(b"{}")
 
 
+def check_name(name: str) -> None:
+    if not (isinstance(name, str) and name.isprintable() and 0 < len(quote(name, safe="")) <= 250):
+        raise Refused(f"{name!r:.80} cannot name a channel: use short, printable text")
+
+
 def _file_name(name: str) -> str:
-    """Any text is a name, and none leaves the directory: slashes and a first dot are escaped."""
-    escaped = quote(name, safe="") if name.isprintable() else ""
-    if not 0 < len(escaped) <= 250:
-        raise Refused(f"{name[:80]!r} cannot name a channel: use short, printable text")
+    """No name leaves the directory: slashes and a first dot are escaped."""
+    check_name(name)
+    escaped = quote(name, safe="")
     return "%2E" + escaped[1:] if escaped.startswith(".") else escaped
 
 
@@ -185,7 +189,7 @@ class Directory:
         for name in names:
             try:
                 tend(name)
-            except (OSError, StreamsError, ValueError) as error:
+            except Exception as error:  # one channel's trouble must not stop the others' syncing
                 if self._closed.is_set():
                     return
                 log.error('channel "%s": %s', name, error)

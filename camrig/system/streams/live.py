@@ -44,9 +44,10 @@ class LiveChannel:
         self._forget()
 
     def _forget(self) -> None:
-        self._newest = self.backend.summary().newest
-        reach = MAX_SPAN if self.place.settings.pickling else 0  # for what was pickled away
-        self.recent = Recent(FOREVER if self.place.readonly else self._newest + reach + 1)
+        newest = self.backend.summary().newest
+        last = self.backend.read(newest, newest + 1, ignore) if self.place.settings.pickling else ()
+        floor = newest + max((item.span for item in last), default=0) + 1
+        self._newest, self.recent = newest, Recent(FOREVER if self.place.readonly else floor)
 
     def put(self, items: Sequence[Item], once: bool = False) -> int:
         """Returns the last time stamp. With `once`, an item that is here already is left out."""
@@ -94,10 +95,11 @@ class LiveChannel:
         if self.recent.weight > self._shared.memory:
             self._evict()
         if self.persistence.held and self.persistence.held[0].timestamp < self.recent.floor:
-            self.persistence.flush()  # or they would be in neither place
+            self.persistence.flush()  # late items would be in neither place
 
     def _evict(self) -> None:
-        self.recent.shrink(self._shared.memory * 15 // 16)
+        held = self.persistence.held
+        self.recent.shrink(self._shared.memory * 15 // 16, held[0].timestamp if held else FOREVER)
 
     def read(
         self, lower: int, upper: int, report: Report = ignore, most: int = FOREVER

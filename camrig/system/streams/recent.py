@@ -29,10 +29,11 @@ class Recent:
         first = bisect_left(self.items, lower, key=_timestamp)
         return self.items[first : min(bisect_left(self.items, upper, key=_timestamp), first + most)]
 
-    def shrink(self, limit: int) -> None:
+    def shrink(self, limit: int, keep: int) -> None:
+        """Items from the time `keep` on stay, whatever they weigh."""
         count = 0
         for item in self.items:
-            if self.weight <= limit and item.timestamp >= self.floor:
+            if item.timestamp >= keep or (self.weight <= limit and item.timestamp >= self.floor):
                 break
             self.floor = item.timestamp + 1
             self.weight -= weight(item)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from camrig.errors import suggest
 from camrig.system.streams import requests
+from camrig.system.streams.directory import check_name
 from camrig.system.streams.errors import DamageWarning, NoSuchChannel, Refused, Unreachable
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item
 from camrig.system.streams.links import Link
@@ -20,10 +21,10 @@ from camrig.system.streams.times import (
     FOREVER,
     NEWEST,
     NOW,
-    OLDEST,
     Bound,
     Time,
     bound,
+    lower_bound,
     nanoseconds,
 )
 
@@ -72,6 +73,7 @@ def grouped(views: Sequence[View]) -> list[View]:
 
 def find(links: Sequence[Link], name: str, create: bool, options: Options) -> Steps[View]:
     """On the first store that has it. It is made on the first, if all say that they lack it."""
+    check_name(name)
     changes = plain(options)
     failure: Exception | None = None
     if len(links) > 1:
@@ -146,7 +148,7 @@ class Cursor:
 
     def __init__(self, view: View, lower: Time, upper: Time, timeout: float | None = 0) -> None:
         self._view, self._timeout = view, timeout
-        self._lower, self._upper, self._skip = bound(lower), bound(upper), 0
+        self._lower, self._upper, self._skip = lower_bound(lower), bound(upper), 0
         self._more = True
 
     def page(self, limit: int = PAGE_ITEMS) -> Steps[list[Item]]:
@@ -178,7 +180,7 @@ def get(
     if limit is not None and limit < 0:
         raise Refused(f"a limit of {limit} items makes no sense: give None for all")
     if timeout != 0 and limit != 0:
-        lower = yield from _wait(view, bound(lower), bound(upper), limit or 0, timeout)
+        lower = yield from _wait(view, lower_bound(lower), bound(upper), limit or 0, timeout)
     cursor = Cursor(view, lower, upper)
     items: list[Item] = []
     wanted = FOREVER if limit is None else limit
@@ -192,7 +194,7 @@ def get_together(
     views: Sequence[View], lower: Time, upper: Time, timeout: float | None
 ) -> Steps[dict[str, list[Item]]]:
     """Each member's items over one and the same interval."""
-    first = 0 if lower == OLDEST else (yield from resolve(views[0], lower))
+    first = yield from resolve(views[0], lower_bound(lower))
     if timeout != 0:
         yield from _wait(views[0], first, bound(upper), 0, timeout)
     last = min((yield from resolve(views[0], upper)), (yield from _horizon(views[0]))[0])

@@ -58,6 +58,11 @@ def bound(time: Time) -> Bound:
     return time if isinstance(time, Variable) else clamp(nanoseconds(time))
 
 
+def lower_bound(time: Time) -> Bound:
+    """OLDEST leaves an interval open, also to items that arrive late while a reader waits."""
+    return 0 if time == OLDEST else bound(time)
+
+
 def clamp(stamp: int) -> int:
     return min(max(stamp, 0), FOREVER)
 

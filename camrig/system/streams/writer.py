@@ -7,7 +7,7 @@ from collections import deque
 from typing import Self, Unpack
 
 from camrig.system.service.backoff import Backoff
-from camrig.system.streams.directory import MEMORY
+from camrig.system.streams.directory import MEMORY, check_name
 from camrig.system.streams.errors import StreamsError
 from camrig.system.streams.items import BATCH, UNSTAMPED, Item, after_gap, weight
 from camrig.system.streams.links import Location, Token, connect
@@ -62,6 +62,7 @@ class Writer:
         self, channel: str, item: Data, timestamp: Time | None = None, *, mark: int = 0
     ) -> bool:
         """False if the item was dropped. The default time stamp is this machine's, now."""
+        check_name(channel)
         made = make_item(item, timestamp, mark)
         with self._changed:
             if self._closing or self.waiting + weight(made) > self._buffer:

@@ -107,7 +107,8 @@ class Segment:
                 raise StorageError(f"{self.path} has format {header[-1]}: upgrade camrig")
             with suppress(FileNotFoundError):
                 known = index.decode(self.path.with_suffix(".idx").read_bytes())
-                if known := [block for block in known if block[1] <= size]:
+                # The last block is read again, in case the file was cut inside it.
+                if known := [block for block in known if block[1] <= size][:-1]:
                     _, ends, counts, oldest, newest = zip(*known, strict=True)
                     self.blocks, self.size, self.count = known, ends[-1], sum(counts)
                     self.oldest, self.newest = min(oldest), max(newest)
@@ -149,6 +150,7 @@ class Segment:
                 path.rename(self.sealed_index)
                 self.blocks = None
                 self.release()
+                sync_directory(path.parent)  # the sealed name may soon be all that is left here
         finally:
             os.close(descriptor)
 

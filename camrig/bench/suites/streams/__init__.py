@@ -1,0 +1,1 @@
+"""The scenario in which Swank records into Streams."""
