@@ -14,6 +14,11 @@ from benchmarks.report import figure
 from benchmarks.support import CAMRIG, HERE, scratch, timed
 
 IMAGES, HUGE = 1000, 16384
+PEERS = {
+    "the system's libvips": {"SYSTEM_LIBVIPS": "1"},
+    "the wheel's": {},
+    "the wheel's, one thread": {"VIPS_CONCURRENCY": "1"},
+}
 
 
 def terrain(bands):
@@ -52,10 +57,10 @@ def small(directory):
     command = CAMRIG, "system", "tile", images, "--out", directory / "ours"
     ours = timed(*command)
     figure("1024x1024 grey JPEGs, camrig system tile", IMAGES / ours, "/s")
-    for name, settings in ("its defaults", {}), ("one thread each", {"VIPS_CONCURRENCY": "1"}):
+    for name, settings in PEERS.items():
         os.sync()
         theirs = timed(*peer, directory / name, env=os.environ | settings)
-        figure(f"  pyvips dzsave in two processes, {name}", IMAGES / theirs, "/s")
+        figure(f"  dzsave in two processes, {name}", IMAGES / theirs, "/s")
         figure("    ours over that", theirs / ours, "x", at_least=2)
     figure("  again, with nothing missing", timed(*command), "s")
     figure("  one image", timed(*command[:3], images / "0.jpg", "--out", directory / "one"), "s")

@@ -273,13 +273,20 @@ def tile(
         opened = stack.enter_context(_open(address))
         tiling = Tiling(inputs, out, region)
         tiling.submit(opened)
+        local = None
         if workers != 0 and tiling.jobs:
-            stack.enter_context(in_background(Worker(opened, concurrency=workers, grace=0)))
+            local = stack.enter_context(in_background(Worker(opened, concurrency=workers, grace=0)))
         bar = click.progressbar(
             length=len(tiling.jobs), show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
         )
+
+        def advance(finished: int) -> None:
+            if local and local.done():
+                local.result()  # raises what ended it, for which we would otherwise wait for ever
+            bar.update(finished - bar.pos)
+
         with bar:
-            summary = tiling.wait(opened, lambda finished: bar.update(finished - bar.pos))
+            summary = tiling.wait(opened, advance)
     for source, cause in summary.failed.items():
         click.echo(_printable(f"{source}: {cause}"), err=True)
     click.echo(

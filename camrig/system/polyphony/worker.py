@@ -12,6 +12,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -222,12 +223,12 @@ class Worker:
 
 
 @contextmanager
-def in_background(worker: Worker) -> Iterator[None]:
-    """The worker runs in a thread for as long as the block does."""
-    thread = threading.Thread(target=worker.run)
-    thread.start()
-    try:
-        yield
-    finally:
-        worker.stop()
-        thread.join()
+def in_background(worker: Worker) -> Iterator[Future[None]]:
+    """The worker runs in a thread for as long as the block does, unless it raises first."""
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(worker.run)
+        try:
+            yield running
+        finally:
+            worker.stop()
+        running.result()

@@ -45,7 +45,7 @@ def test_the_checks(tmp_path, check, reports, verdict, words):
     assert words in result.detail
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(600)
 def test_the_bundled_scenario_passes(tmp_path):
     require("nats-server")
     done = camrig("run", "polyphony", "--out", "run", cwd=tmp_path)

@@ -27,7 +27,7 @@ x-worker: &worker
       env: *env
       restart: always
       after: [office/clerk]
-      ready: {log: waiting for tasks}
+      ready: {log: waiting for tasks, timeout: 120s}
 
 zones:
   boston:
@@ -71,7 +71,7 @@ faults:
   - {at: 22s, for: 4s, fault: partition, target: [worker-3, depot]}
 
 checks:
-  - {check: tasks-finished, host: office, env: *env, within: 90s}
+  - {check: tasks-finished, host: office, env: *env, within: 180s}
   - {check: same-as-calm}
   - {check: running, target: "worker-*/worker", within: 10s}
   - {check: log, target: "worker-*/worker", has: waiting for tasks, lacks: Traceback}

@@ -101,5 +101,9 @@ def cascade(strips: Iterable[Pixels], size: Size, band: range, levels: int, save
     for depth in range(levels):
         own = range((band.start >> depth) // TILE, tiles_across(-(-band.stop >> depth)))
         strips = _halved(_tiled(strips, size.halved(depth), first >> depth, own, save))
-    rows = np.concatenate(list(strips))
+    # Kept in a list, the strips would pin the heap between the large ones that they came from.
+    rest = bytearray()
+    for strip in strips:
+        rest += strip.data
+    rows = np.frombuffer(rest, np.uint8).reshape(-1, *strip.shape[1:])
     return rows[(band.start - first) >> levels : -(-(band.stop - first) >> levels)]
