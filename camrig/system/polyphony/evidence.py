@@ -94,7 +94,7 @@ def _save_clip(export: Export, path: Path, out: Storage) -> streams.Clip:
         with streams.open(export.streams, readonly=True) as store:
             channel = store.channel(alert.camera, create=False)
             clip = streams.export(channel, round(start * 1e9), round(end * 1e9), path)
-    except streams.Unreachable as error:
+    except (streams.Unreachable, streams.StorageError) as error:
         raise Unavailable(str(error)) from error
     out.write("alert.json", msgspec.json.encode(alert), synced=True)
     out.write(CLIP, path.read_bytes(), synced=True)

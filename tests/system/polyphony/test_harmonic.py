@@ -219,6 +219,17 @@ def test_a_pyramid_is_whole_or_absent_wherever_a_worker_stops(tmp_path, monkeypa
     assert len(calm) < stop < 99
 
 
+def test_a_worker_without_the_output_or_a_lost_task_is_reported(tmp_path, queue, monkeypatch):
+    halves().write_to_file(source := tmp_path / "x.png")
+    tiling = Tiling([str(source)], str(out := tmp_path / "out"))
+    monkeypatch.setattr("camrig.system.polyphony.harmonic.tiling._LOST", 0.1)
+    assert "vanished" in tiling.wait(queue).failed[str(source)]
+    shutil.rmtree(out)
+    with pytest.raises(OSError, match="does not see"):
+        work([tiling.jobs[0].text])
+    assert not out.exists()
+
+
 def test_s3_gives_what_a_directory_does(tmp_path, bucket, queue):
     blocks(20, 1100).write_to_file(source := tmp_path / "x.png")
     tile(source, tmp_path / "local")

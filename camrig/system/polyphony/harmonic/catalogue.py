@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from camrig.errors import UsageError
-from camrig.system.polyphony.harmonic.job import PRIVATE, sweep, workplace
+from camrig.system.polyphony.harmonic.job import CATALOGUE, PRIVATE, sweep, workplace
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
-_KEY, _FORMAT = f"{PRIVATE}/catalogue.json", 1
+_FORMAT = 1
 _SUFFIXES = {
     *(".avif", ".bmp", ".exr", ".fits", ".gif", ".hdr", ".heic", ".heif", ".j2k", ".jfif", ".jp2"),
     *(".jpe", ".jpeg", ".jpg", ".jxl", ".pbm", ".pfm", ".pgm", ".png", ".pnm", ".ppm", ".svg"),
@@ -54,14 +54,16 @@ def _images_in(folder: Storage) -> Iterator[tuple[str, str]]:
 
 def read(out: Storage) -> dict[str, Entry]:
     try:
-        stored = json.loads(out.read(_KEY))
+        stored = json.loads(out.read(CATALOGUE))
         if stored["format"] != _FORMAT:
             raise ValueError(f"its format is {stored['format']}, not {_FORMAT}")
         return {source: Entry(*entry) for source, entry in stored["images"].items()}
     except FileNotFoundError:
         return {}
     except (ValueError, LookupError, TypeError) as error:
-        raise UsageError(f"cannot read {out.location}/{_KEY} ({error}): use a new --out") from error
+        raise UsageError(
+            f"cannot read {out.location}/{CATALOGUE} ({error}): use a new --out"
+        ) from error
 
 
 def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
@@ -84,7 +86,9 @@ def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
                 out.remove(f"{old.name}_files")
                 sweep(out, workplace(*old))
                 entries[source] = Entry(old.name, state)
-        out.write(_KEY, json.dumps({"format": _FORMAT, "images": entries}).encode(), synced=True)
+        out.write(
+            CATALOGUE, json.dumps({"format": _FORMAT, "images": entries}).encode(), synced=True
+        )
     return {source: entries[source] for source in images}
 
 

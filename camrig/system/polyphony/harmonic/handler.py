@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from camrig.system.polyphony.errors import Hopeless
 from camrig.system.polyphony.harmonic import images
 from camrig.system.polyphony.harmonic.cascade import Pixels, cascade, needed
-from camrig.system.polyphony.harmonic.job import Job, sweep
+from camrig.system.polyphony.harmonic.job import CATALOGUE, Job, sweep
 from camrig.system.polyphony.harmonic.layout import TILE, Size, descriptor
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
@@ -67,6 +67,8 @@ def handle(task: str) -> list[str]:
 
 
 def _work(job: Job, out: Storage, pyramid: Pyramid) -> list[Job]:
+    if out.state(CATALOGUE) is None:  # or the pyramid would be made where nobody looks for it
+        raise FileNotFoundError(f"this worker does not see the command's {out.location}")
     storage, key = open_file(job.source)
     if (state := storage.state(key)) is None:
         raise FileNotFoundError("this worker finds no such file")

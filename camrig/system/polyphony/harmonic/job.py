@@ -11,6 +11,7 @@ from camrig.system.polyphony.handlers import TILE
 from camrig.system.polyphony.storage import Storage
 
 PRIVATE = ".harmonic"  # in the output: the catalogue, and pyramids under way
+CATALOGUE = f"{PRIVATE}/catalogue.json"
 REGION = 128  # megapixels
 
 

@@ -16,6 +16,8 @@ from camrig.system.polyphony.storage import open_storage
 
 log = logging.getLogger(__name__)
 
+_LOST = 90  # seconds for which a queue must be empty; SQS's counts lag by up to a minute
+
 
 class Summary(NamedTuple):
     made: int
@@ -46,7 +48,8 @@ class Tiling:
         """Until each image is done or dead-lettered. `progress` is told how many are."""
         missing = {f"{job.name}.dzi": job for job in self.jobs}
         causes: dict[str, str] = {}
-        dead, asked = 0, time.monotonic()
+        dead = 0
+        asked = active = time.monotonic()
         while left := sum(job.source not in causes for job in missing.values()):
             progress(len(self.jobs) - left)
             # Listing a large folder is slow, and should take a small share of the time.
@@ -58,8 +61,14 @@ class Tiling:
                 # The count alone would miss one that dies while an older one is retried.
                 if counts.dead != dead or (counts.dead and not counts.pending):
                     causes, dead = self._causes(queue), counts.dead
+                if counts.pending:
+                    active = asked
+                elif asked > active + _LOST:
+                    lost = "its task has vanished from the queue; run the command again"
+                    causes = {job.source: lost for job in missing.values()} | causes
             except Unavailable as error:
                 log.warning("%s", error)
+                active = asked
         progress(len(self.jobs))
         self._conclude(set(missing))
         failed = {job.source: causes[job.source] for job in missing.values()}
