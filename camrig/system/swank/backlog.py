@@ -20,7 +20,7 @@ class Backlog:
     def add(self, chunk: Chunk) -> bool:
         """False when a chunk had to be shed: the camera's earlier one or, for room, this one."""
         earlier = self._waiting.get(chunk.camera)
-        growth = len(chunk.data) - (len(earlier.data) if earlier else 0)
+        growth = chunk.size - (earlier.size if earlier else 0)
         if growth > self._room:
             return False
         self._room -= growth
@@ -29,5 +29,5 @@ class Backlog:
 
     def pop(self) -> Chunk:
         _, chunk = self._waiting.popitem(last=False)
-        self._room += len(chunk.data)
+        self._room += chunk.size
         return chunk

@@ -1,85 +1,170 @@
-"""The priority queue of open sightings, and the votes on them."""
+"""The open sightings: a heap of those that wait, and the operational array of those on show."""
 
-from bisect import insort
-from collections import Counter, deque
+import heapq
+import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from camrig.system.swank.sighting import Sighting, Vote
+from camrig.system.swank.sighting import Sighting
 
-QUORUM = 5  # the paper's number of witnesses
 PER_CAMERA = 3  # a figure is reported many times as it crosses
 MAX_BYTES = 128 << 20
-MAX_VIEWERS = 64  # remembered for a sighting; only spotters who never vote can be this many
+LEASE = 15.0  # seconds for which a showing holds one of a sighting's places
+LIFETIME = 900.0
+PROGRESS = 0.1  # of threat, which each vote adds to a sighting's rank, so that votes gather
+DISMISSALS = 3  # in a row, after which a camera's threshold is raised
+RAISED_FOR = 600.0
 
 
 @dataclass(eq=False)
-class _Case:
+class Case:
     sighting: Sighting
-    viewers: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_VIEWERS))
+    opened: float
+    shown: dict[str, float] = field(default_factory=dict)  # to spotters who have yet to vote
     votes: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def rank(self) -> float:
+        return self.sighting.threat + PROGRESS * (len(self.votes) + bool(self.shown))
+
+    @property
+    def suspicious(self) -> bool:
+        """A tie is an alert: a missed intruder costs more than a false alarm."""
+        return 2 * sum(self.votes.values()) >= len(self.votes)
 
 
 class Board:
-    """`alert` is called with each sighting that most of a quorum find suspicious."""
+    """The array grows by the top of the heap when a spotter finds nothing better to do in it, and
+    shrinks with each decision. So its size follows the number of spotters."""
 
-    def __init__(self, alert: Callable[[Sighting], None], max_bytes: int = MAX_BYTES) -> None:
-        self._alert = alert
-        self._room = max_bytes
-        self._cases: dict[str, _Case] = {}  # oldest first
-        self._ranked: list[_Case] = []  # worst first
-        self._counts: Counter[str] = Counter()
+    def __init__(
+        self, quorum: int, max_bytes: int = MAX_BYTES, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.quorum = quorum
+        self.counts: Counter[str] = Counter()
+        self._clock, self._room = clock, max_bytes
+        self._cases: dict[str, Case] = {}  # oldest first
+        self._by_camera: defaultdict[str, list[Case]] = defaultdict(list)
+        self._heap: list[tuple[float, str]] = []  # may name cases that have been closed
+        self._array: dict[str, Case] = {}
+        self._held: dict[str, Case] = {}  # what each spotter was shown last
+        self._dismissed: defaultdict[str, list[float]] = defaultdict(list)
+        self._raised: dict[str, tuple[float, float]] = {}  # the threshold, and until when
+
+    def sizes(self) -> tuple[int, int]:
+        """Of the heap and of the array."""
+        self._expire()
+        return len(self._cases) - len(self._array), len(self._array)
+
+    def threshold(self, camera: str) -> float | None:
+        """While it is raised, the threat that this camera must exceed."""
+        threshold, until = self._raised.get(camera, (0, 0))
+        return threshold if self._clock() < until else None
 
     def add(self, sighting: Sighting) -> None:
-        """Makes room at the cost of the camera's oldest sighting, then of the oldest of all."""
+        """Makes room by the camera's least advanced sighting, then by the oldest of all."""
         if sighting.id in self._cases:
             return
-        case = self._cases[sighting.id] = _Case(sighting)
-        insort(self._ranked, case, key=lambda one: -one.sighting.threat)
-        self._room -= len(sighting.picture)
-        self._counts[sighting.camera] += 1
-        if self._counts[sighting.camera] > PER_CAMERA:
-            cases = self._cases.values()
-            self._close(next(one for one in cases if one.sighting.camera == sighting.camera))
-        while self._room < 0:
-            self._close(next(iter(self._cases.values())))
+        if sighting.threat <= (self.threshold(sighting.camera) or -1):
+            self.counts["suppressed"] += 1
+            return
+        if len(its := self._by_camera[sighting.camera]) >= PER_CAMERA:
+            self._close(min(its, key=lambda one: (len(one.votes), one.rank)), "superseded")
+        self._open(Case(sighting, self._clock()))
+        self._expire()
 
-    def worst(self, spotter: str) -> Sighting | None:
-        """The worst threat on which this spotter has not voted."""
-        return next((case.sighting for case in self._ranked if spotter not in case.votes), None)
+    def next(self, spotter: str, resume: bool = False) -> Sighting | None:
+        """The worst threat that this spotter has not seen, and that still needs a spotter.
 
-    def next(self, spotter: str) -> Sighting | None:
-        """The worst threat that this spotter has not seen, which then counts as seen.
-
-        Cameras that are new to the spotter go first, so that a busy one cannot hide the others.
+        With `resume`, the one that they were last shown, if they have yet to vote on it.
         """
-        unseen, known = [], set()
-        for case in self._ranked:
-            if spotter in case.viewers or spotter in case.votes:
-                known.add(case.sighting.camera)
-            else:
-                unseen.append(case)
-        if not unseen:
+        self._expire()
+        now, held = self._clock(), self._held.pop(spotter, None)
+        if resume and held and held.sighting.id in self._array and spotter not in held.votes:
+            best: Case | None = held
+        else:
+            best = self._best(spotter, now - LEASE)
+        if best is None:
             return None
-        case = min(unseen, key=lambda one: one.sighting.camera in known)
-        case.viewers.append(spotter)
-        return case.sighting
+        best.shown[spotter], self._held[spotter] = now, best
+        return best.sighting
 
-    def vote(self, vote: Vote) -> bool:
-        """False for a vote that is discarded: a repeat, or one on a closed sighting."""
-        case = self._cases.get(vote.id)
-        if case is None or vote.spotter in case.votes:
-            return False
-        votes = case.votes | {vote.spotter: vote.suspicious}
-        if len(votes) >= QUORUM:
-            if 2 * sum(votes.values()) > len(votes):
-                self._alert(case.sighting)  # if this raises, the vote can be cast again
-            self._close(case)
-        case.votes = votes
-        return True
+    def _best(self, spotter: str, lapsed: float) -> Case | None:
+        wanting = [
+            case
+            for case in self._array.values()
+            if spotter not in case.votes
+            and case.shown.get(spotter, lapsed) <= lapsed
+            and self._has_place(case, lapsed)
+        ]
+        best = max(wanting, key=lambda one: one.rank, default=None)
+        while self._heap and self._heap[0][1] not in self._cases:
+            heapq.heappop(self._heap)
+        if self._heap and (best is None or -self._heap[0][0] > best.rank):
+            best = self._cases[heapq.heappop(self._heap)[1]]
+            self._array[best.sighting.id] = best
+        return best
 
-    def _close(self, case: _Case) -> None:
+    def _has_place(self, case: Case, lapsed: float) -> bool:
+        if case.shown and min(case.shown.values()) <= lapsed:
+            case.shown = {name: at for name, at in case.shown.items() if at > lapsed}
+        return len(case.votes) + len(case.shown) < self.quorum
+
+    def vote(self, spotter: str, id: str, suspicious: bool) -> Case | None:
+        """None for a vote that is discarded: a repeat, or one on a closed sighting.
+
+        The case is decided, and closed, if it now has a quorum of votes.
+        """
+        case = self._cases.get(id)
+        if case is None or spotter in case.votes:
+            self.counts["discarded votes"] += 1
+            return None
+        self.counts["counted votes"] += 1
+        self._held.pop(spotter, None)
+        case.shown.pop(spotter, None)
+        case.votes[spotter] = suspicious
+        if len(case.votes) >= self.quorum:
+            self._close(case, "confirmed" if case.suspicious else "dismissed")
+            self._learn(case)
+        return case
+
+    def reopen(self, case: Case, spotter: str) -> None:
+        """Take back the deciding vote, so that it can be cast again."""
+        del case.votes[spotter]
+        self.counts["confirmed"] -= 1
+        self._open(case)
+
+    def _learn(self, case: Case) -> None:
+        camera = case.sighting.camera
+        if case.suspicious:
+            self._dismissed.pop(camera, None)
+            self._raised.pop(camera, None)
+            return
+        threats = self._dismissed[camera]
+        threats.append(case.sighting.threat)
+        if len(threats) >= DISMISSALS:
+            # By the middle one, so that a single large false alarm does not blind the camera.
+            usual = sorted(self._dismissed.pop(camera))[DISMISSALS // 2]
+            self._raised[camera] = usual + (1 - usual) / 10, self._clock() + RAISED_FOR
+
+    def _open(self, case: Case) -> None:
+        self._cases[case.sighting.id] = case
+        self._by_camera[case.sighting.camera].append(case)
+        self._room -= len(case.sighting.picture)
+        heapq.heappush(self._heap, (-case.rank, case.sighting.id))
+        if len(self._heap) > 2 * len(self._cases) + 100:
+            self._heap = sorted(entry for entry in self._heap if entry[1] in self._cases)
+
+    def _expire(self) -> None:
+        while oldest := next(iter(self._cases.values()), None):
+            if self._room >= 0 and self._clock() - oldest.opened < LIFETIME:
+                return
+            self._close(oldest, "expired")
+
+    def _close(self, case: Case, outcome: str) -> None:
         del self._cases[case.sighting.id]
-        self._ranked.remove(case)
+        self._array.pop(case.sighting.id, None)
+        self._by_camera[case.sighting.camera].remove(case)
         self._room += len(case.sighting.picture)
-        self._counts[case.sighting.camera] -= 1
+        self.counts[outcome] += 1

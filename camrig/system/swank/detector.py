@@ -1,7 +1,6 @@
 """A detector process: decodes what cameras send, so it is the part that is expected to crash."""
 
 import os
-import resource
 import select
 import socket
 from contextlib import suppress
@@ -9,42 +8,46 @@ from io import FileIO
 
 import msgspec
 
+from camrig.system.service.frames import Deframer
 from camrig.system.swank import records
-from camrig.system.swank.judge import judge
-from camrig.system.swank.messages import LENGTH, Chunk, frame
-from camrig.system.swank.pictures import Decoder
+from camrig.system.swank.judge import Routine, judge
+from camrig.system.swank.messages import MAX_MESSAGE, Chunk, frame
+from camrig.system.swank.routines import load
 
 PIPE_PATIENCE_MS = 1000  # well short of the time after which the reader takes us for hung
+_NICENESS = 5  # under overload, reading cameras and answering spotters come first
+_chunk = msgspec.msgpack.Decoder(Chunk).decode
 
 
-def run(offers: socket.socket, results: FileIO) -> None:
+def run(name: str, offers: socket.socket, results: FileIO) -> None:
     """Work for one reader after another, sending each one end of a new line on `offers`."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would delay the replacement
-    decoder = Decoder()
+    routine = load(name)
+    os.nice(_NICENESS)
     while True:
         line, far_end = socket.socketpair()
         with far_end:
             socket.send_fds(offers, [b"%d" % os.getpid()], [far_end.fileno()])
-        with line, suppress(ConnectionError):
-            _work(line, results, decoder)
+        with line:
+            _work(line, results, routine)
 
 
-def _work(line: socket.socket, results: FileIO, decoder: Decoder) -> None:
-    while True:
-        (size,) = LENGTH.unpack(_receive(line, LENGTH.size))
-        verdict, sighting = judge(msgspec.msgpack.decode(_receive(line, size), type=Chunk), decoder)
-        if sighting:
-            _report(results, msgspec.msgpack.encode(sighting))
-        line.sendall(frame(verdict))
+def _work(line: socket.socket, results: FileIO, routine: Routine) -> None:
+    """Returns when the reader is gone."""
+    deframer = Deframer(MAX_MESSAGE)
+    while data := _receive(line):
+        for body in deframer.feed(data):
+            verdict, sighting = judge(_chunk(body), routine)
+            if sighting:
+                _report(results, msgspec.msgpack.encode(sighting))
+            with suppress(ConnectionError):
+                line.sendall(frame(verdict))
 
 
-def _receive(line: socket.socket, size: int) -> bytes:
-    data = b""
-    while len(data) < size:
-        if not (more := line.recv(size - len(data), socket.MSG_WAITALL)):
-            raise ConnectionError("the reader is gone")
-        data += more
-    return data
+def _receive(line: socket.socket) -> bytes:
+    try:
+        return line.recv(120 << 10)  # malloc would map fresh pages for more
+    except ConnectionError:
+        return b""
 
 
 def _report(results: FileIO, record: bytes) -> None:

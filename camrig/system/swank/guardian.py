@@ -1,26 +1,53 @@
-"""The guardian: starts Swank's processes, restarts those that die, and stops them all."""
+"""The guardian: starts and stops Swank's processes, and restarts those that die, hang or swell."""
 
+import asyncio
 import ctypes
 import logging
 import math
+import mmap
 import os
 import select
 import signal
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
+import psutil
 from setproctitle import setproctitle
 
-from camrig.system.swank.backoff import Backoff
+from camrig.system.service.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
 _PR_SET_PDEATHSIG = 1
 _STOP = {signal.SIGTERM, signal.SIGINT}
 _SIGNALS = {*_STOP, signal.SIGCHLD}
+_ROUND = 0.5  # seconds between inspections
+_MISSED_ROUNDS = 8  # counted rather than timed, so that a suspended machine accuses nobody
+
+
+class Pulse:
+    """A byte of shared memory, which shows that a child's event loop still turns."""
+
+    def __init__(self) -> None:
+        self._byte = mmap.mmap(-1, 1)
+        self._missed = 0
+
+    def beat(self) -> None:
+        """Called once, by the child, in its loop."""
+        self._byte[0] = 1
+        asyncio.get_running_loop().call_later(_ROUND / 2, self.beat)
+
+    def stopped(self) -> bool:
+        self._missed = 0 if self._byte[0] else self._missed + 1
+        self._byte[0] = 0
+        return self._missed >= _MISSED_ROUNDS
+
+    def reset(self) -> None:
+        self._missed = 0
 
 
 @dataclass
@@ -28,6 +55,8 @@ class Child:
     title: str
     main: Callable[[], None]
     backoff: Backoff
+    pulse: Pulse | None = None
+    max_memory: float = math.inf  # resident bytes
     pid: int | None = None
     started: float = 0
     due: float = 0  # when to start it; infinity while no start is planned
@@ -44,12 +73,17 @@ def guard(children: list[Child]) -> None:
     signal.set_wakeup_fd(clapper.fileno())
     for number in _SIGNALS:
         signal.signal(number, lambda *_: None)
+    inspection = 0.0
     try:
         while True:
+            if inspection <= time.monotonic():
+                inspection = time.monotonic() + _ROUND
+                for child in children:
+                    _inspect(child)
             for child in children:
                 if child.due <= time.monotonic():
                     _start(child)
-            wait = min(min(child.due for child in children) - time.monotonic(), 60)
+            wait = min(inspection, *(child.due for child in children)) - time.monotonic()
             if select.select([bell], [], [], max(wait, 0))[0] and _STOP & set(bell.recv(4096)):
                 return
             for child in children:
@@ -75,6 +109,20 @@ def restart(child: Child, cause: str) -> None:
     log.warning("restarting %s in %.2f s: %s", child.title, wait, cause)
 
 
+def _inspect(child: Child) -> None:
+    if child.pid is None:
+        return
+    with suppress(psutil.Error):
+        if child.pulse and child.pulse.stopped():
+            fault = f"has hung for {_MISSED_ROUNDS * _ROUND:.0f} s"
+        elif (memory := psutil.Process(child.pid).memory_info().rss) > child.max_memory:
+            fault = f"has grown to {memory / 1e6:.0f} MB"
+        else:
+            return
+        log.warning("killing %s, which %s", child.title, fault)
+        os.kill(child.pid, signal.SIGKILL)
+
+
 def _reap(child: Child) -> None:
     if child.pid is None:
         return
@@ -89,6 +137,8 @@ def _reap(child: Child) -> None:
 def _start(child: Child) -> None:
     guardian = os.getpid()
     child.started, child.due = time.monotonic(), math.inf
+    if child.pulse:
+        child.pulse.reset()
     # Until it has handlers of its own, a signal to the child would ring the guardian's bell.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     try:

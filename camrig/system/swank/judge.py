@@ -1,36 +1,76 @@
-"""Judges one chunk against what its camera showed before."""
+"""Judges one chunk with a detection routine, Swank's own or a user's, and distrusts its answer."""
 
-import msgspec
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
 import numpy as np
 
-from camrig.system.swank import motion
+from camrig.system.swank import pictures
+from camrig.system.swank.alert import Region
 from camrig.system.swank.messages import Chunk, Verdict
-from camrig.system.swank.pictures import Decoder
-from camrig.system.swank.sighting import Sighting
+from camrig.system.swank.pictures import Picture, Pixels
+from camrig.system.swank.sighting import THRESHOLD, Sighting
 
-REMEMBERED = 2
+MAX_MEMORY = 256 << 10  # the reader holds this for every camera
 
 
-class _Past(msgspec.Struct, array_like=True):
+@dataclass
+class Look:
+    """What a routine is given. It returns a threat from 0 to 1, or a threat and a Region."""
+
+    camera: str
     time: float
-    shape: tuple[int, ...]
-    cells: bytes
+    memory: bytes  # whatever the routine left here at this camera's last look
+    _picture: Picture
+
+    @property
+    def grey(self) -> Pixels:
+        """Rows of brightness. A JPEG comes shrunk, to no less than 160 pixels across."""
+        return self._picture.grey
+
+    def rgb(self) -> Pixels:
+        """The picture at its full size and quality, at the cost of decoding it again."""
+        return np.asarray(self._picture.full().to_ndarray(format="rgb24"), np.uint8)
 
 
-def judge(chunk: Chunk, decoder: Decoder) -> tuple[Verdict, Sighting | None]:
+Routine = Callable[[Look], object]
+
+
+def judge(chunk: Chunk, routine: Routine) -> tuple[Verdict, Sighting | None]:
+    """Raises whatever the routine does, or TypeError if it returns nonsense."""
     try:
-        picture = decoder.decode(chunk.packing, chunk.data)
+        picture = pictures.decode(chunk.codec, chunk.frames)
     except ValueError as error:
-        return Verdict(chunk.history, error=str(error)), None
-    cells = motion.shrink(picture.grey)
-    known = msgspec.msgpack.decode(chunk.history, type=list[_Past]) if chunk.history else []
-    past = [one for one in known if one.shape == cells.shape]
-    history = msgspec.msgpack.encode(
-        [_Past(chunk.time, cells.shape, cells.tobytes()), *past][:REMEMBERED]
-    )
-    earlier = [np.frombuffer(one.cells, np.uint8).reshape(one.shape) for one in past]
-    threat = motion.threat(cells, earlier)
-    if threat < motion.THRESHOLD:
-        return Verdict(history), None
-    sighting = Sighting(chunk.id, chunk.camera, past[0].time, chunk.time, threat, picture.jpeg())
-    return Verdict(history, reported=True), sighting
+        return Verdict(chunk.memory, error=str(error)), None
+    fingerprint = zlib.crc32(picture.grey[::8].tobytes())
+    look = Look(chunk.camera, chunk.time, chunk.memory, picture)
+    threat, region = _understand(routine(look))
+    if not isinstance(look.memory, bytes) or len(look.memory) > MAX_MEMORY:
+        raise TypeError(f"a detector's memory must be at most {MAX_MEMORY} bytes")
+    verdict = Verdict(look.memory, threat, threat >= THRESHOLD, fingerprint)
+    if not verdict.reported:
+        return verdict, None
+    start = chunk.time if chunk.since is None else min(chunk.since, chunk.time)
+    jpeg = pictures.encode(picture.full())
+    return verdict, Sighting(chunk.id, chunk.camera, start, chunk.time, threat, jpeg, region)
+
+
+def _understand(answer: object) -> tuple[float, Region | None]:
+    numbers: list[Any]
+    match answer:
+        case (threat, None):
+            numbers = [threat]
+        case (threat, (left, top, right, bottom)):
+            numbers = [threat, left, top, right, bottom]
+        case _:
+            numbers = [answer]
+    if all(isinstance(one, Real) and 0 <= float(one) <= 1 for one in numbers):
+        match [float(one) for one in numbers]:
+            case [threat]:
+                return threat, None
+            case [threat, left, top, right, bottom] if left < right and top < bottom:
+                return threat, (left, top, right, bottom)
+    raise TypeError(f"a detector must return a threat from 0 to 1, not {answer!r:.80}")

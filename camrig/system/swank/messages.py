@@ -1,35 +1,68 @@
-"""What the reader and a detector say to each other, and how it is framed."""
+"""What Swank's processes say to each other, and how it is framed."""
 
-import struct
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-Packing = Literal["mpegts", "annexb", "jpeg"]
-LENGTH = struct.Struct("!I")
+from camrig.system.service import frames
+from camrig.system.swank.frames import Codec
+
+MAX_MESSAGE = 32 << 20
+State = Literal["connecting", "watched", "frozen", "undecodable", "lost"]
 
 
 class Chunk(Struct, array_like=True):
-    """One picture that decodes by itself, with all that is needed to judge it.
+    """Frames that decode by themselves, with all that is needed to judge the last of them.
 
     Detectors keep nothing between chunks, so any of them can judge this one, or judge it again.
     """
 
     id: str
     camera: str
-    time: float  # time.time() when it was read
-    packing: Packing
-    data: bytes
-    history: bytes = b""  # from the camera's last Verdict; the reader never looks inside
+    time: float  # time.time() of the last frame
+    codec: Codec
+    frames: list[bytes]
+    since: float | None = None  # the time of the camera's last judged chunk
+    memory: bytes = b""  # from that chunk's Verdict; the reader never looks inside
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.frames))
 
 
 class Verdict(Struct, array_like=True):
-    history: bytes
+    memory: bytes
+    threat: float = 0.0
     reported: bool = False  # a sighting was sent towards the web process
+    fingerprint: int = 0  # of the pixels
     error: str = ""  # why the chunk could not be decoded
 
 
+class Health(Struct):
+    """One camera, since the reader started."""
+
+    name: str
+    state: State = "connecting"
+    problem: str = ""  # the last one
+    failures: int = 0  # connections that failed or ended
+    judged: int = 0
+    spared: int = 0  # not decoded, because frame sizes showed that nothing moved
+    shed: int = 0
+    set_aside: int = 0
+    unrecorded: int = 0  # reads, of about a second each, that Streams had no room for
+
+
+class Status(Struct):
+    """From the reader to the web process, with some of the cameras each time."""
+
+    backlog: int = 0
+    detectors: int = 0
+    detector_failures: int = 0
+    admitted: float = 1.0  # the share of chunks that load shedding lets through
+    recording_problem: str = ""
+    cameras: list[Health] = []
+
+
 def frame(message: Chunk | Verdict) -> bytes:
-    body = msgspec.msgpack.encode(message)
-    return LENGTH.pack(len(body)) + body
+    return frames.frame(msgspec.msgpack.encode(message))

@@ -1,84 +1,74 @@
 """The reader process: holds every camera's connection, and picks the pictures to judge."""
 
 import asyncio
-import logging
-import secrets
+import gc
 import socket
-import time
-from collections.abc import Callable
+from contextlib import suppress
 
+import msgspec
 import uvloop
 
-from camrig.system.swank import stream
-from camrig.system.swank.backoff import Backoff
+from camrig.system.streams.writer import Writer
 from camrig.system.swank.cameras import Camera
 from camrig.system.swank.dispatch import Dispatcher
-from camrig.system.swank.messages import Chunk
-from camrig.system.swank.splitters import Splitter, choose_splitter
+from camrig.system.swank.guardian import Pulse
+from camrig.system.swank.sampler import MAX_RUN_BYTES, Sampler
+from camrig.system.swank.settings import Settings
+from camrig.system.swank.watch import Watch
 
-log = logging.getLogger(__name__)
-
-
-class Watch:
-    """One camera, across all its connections."""
-
-    def __init__(self, camera: Camera, interval: float, submit: Callable[[Chunk], None]) -> None:
-        self.camera = camera
-        self.backoff = Backoff(first=0.25, cap=3, steady=10)
-        self._interval = interval
-        self._submit = submit
-        self._due = 0.0
-        self._lost = False
-
-    async def read(self) -> float:
-        """Read one connection to its end. Returns the seconds for which it carried video."""
-        began = None
-        try:
-            with await stream.connect(self.camera) as sock:
-                content_type, first = await stream.request(sock, self.camera)
-                splitter = choose_splitter(content_type, first)
-                began = time.monotonic()
-                self._take(splitter, first)
-                await stream.pump(sock, lambda data: self._take(splitter, data))
-        except (OSError, ValueError) as error:
-            if not self._lost:
-                log.warning("lost camera %s: %s", self.camera.name, str(error) or "timed out")
-            self._lost = True
-        return 0 if began is None else time.monotonic() - began
-
-    def _take(self, splitter: Splitter, data: bytes) -> None:
-        now = time.monotonic()
-        if now < self._due:
-            splitter.skip(data)
-        elif picture := splitter.feed(data):
-            # Counting from when it was due keeps the wait for a key frame out of the mean.
-            self._due = max(self._due + self._interval, now + self._interval / 4)
-            name = self.camera.name
-            self._submit(Chunk(secrets.token_hex(8), name, time.time(), splitter.packing, picture))
-            if self._lost:
-                log.info("camera %s is back", name)
-                self._lost = False
+_ALL_RUNS = 512 << 20  # bytes of frames that are kept since key frames, for all cameras together
+_STATUS_EVERY = 1.0
+_STATUS_CAMERAS = 100  # in one message, which must fit a socket's buffer
 
 
-async def reconnect(watch: Watch, lasted: float) -> float:
+async def reconnect(watch: Watch, wait: float) -> float:
     """Wait out the back-off, and read the camera again."""
-    await asyncio.sleep(watch.backoff.after(lasted))
+    await asyncio.sleep(wait)
     return await watch.read()
 
 
 async def _follow(watch: Watch) -> None:
-    lasted = await watch.read()
+    wait = await watch.read()
     while True:
-        lasted = await reconnect(watch, lasted)
+        wait = await reconnect(watch, wait)
+
+
+async def _tell(
+    web: socket.socket, dispatcher: Dispatcher, watches: list[Watch], writer: Writer | None
+) -> None:
+    starts = range(0, len(watches), _STATUS_CAMERAS)
+    while True:
+        for start in starts:
+            status = dispatcher.status()
+            status.recording_problem = writer.error if writer else ""
+            status.cameras = [one.health for one in watches[start : start + _STATUS_CAMERAS]]
+            with suppress(BlockingIOError):  # the web process is down, and will get the next
+                web.send(msgspec.msgpack.encode(status), socket.MSG_DONTWAIT)
+            await asyncio.sleep(_STATUS_EVERY / len(starts))
 
 
 def run(
-    cameras: list[Camera], interval: float, offers: socket.socket, receipts: socket.socket
+    cameras: list[Camera],
+    settings: Settings,
+    pulse: Pulse,
+    offers: socket.socket,
+    web: socket.socket,
 ) -> None:
     async def main() -> None:
+        pulse.beat()
+        room = min(MAX_RUN_BYTES, _ALL_RUNS // len(cameras))
+        writer = settings.writer()
         async with asyncio.TaskGroup() as tasks:
-            dispatcher = Dispatcher(tasks, offers, receipts)
-            for camera in cameras:
-                tasks.create_task(_follow(Watch(camera, interval, dispatcher.submit)))
+            dispatcher = Dispatcher(tasks, offers, settings)
+            loop = asyncio.get_running_loop()
+            loop.add_reader(web.fileno(), lambda: dispatcher.confirm(web.recv(64).decode()))
+            watches = [
+                Watch(one, Sampler(one.name, settings.interval, room), dispatcher.submit, writer)
+                for one in cameras
+            ]
+            for watch in watches:
+                tasks.create_task(_follow(watch))
+            await _tell(web, dispatcher, watches, writer)
 
+    gc.set_threshold(20_000)  # frames come and go by the thousand, and form no cycles
     uvloop.run(main())

@@ -1,94 +1,123 @@
-"""Cut pictures that decode by themselves out of a camera's stream, without decoding anything."""
+"""Cut the body of a camera's HTTP answer into frames, without decoding anything."""
 
-import re
 from abc import ABC, abstractmethod
-from typing import ClassVar
 
+from camrig.system.streams.video import Format
 from camrig.system.swank import mpegts
-from camrig.system.swank.messages import Packing
+from camrig.system.swank.frames import MAX_FRAME, SYNTAX, Codec, Frame, codec_of
 
-MAX_PICTURE = 4 << 20  # several times a 4K camera's key frame
-
-# H.264, table 7-1. The low five bits after a start code give the type; the two above, any priority.
-_SPS = re.compile(rb"\x00\x00\x01[\x27\x47\x67]")
-_IDR_SLICE = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
-_AFTER_IDR = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x09\x27\x47\x67]")
+_JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
+_HEADERS = 128  # bytes; only a delimiter or a short SEI precedes a key frame's parameter sets
 
 
 class Splitter(ABC):
-    packing: ClassVar[Packing]
-
-    def __init__(self) -> None:
-        self._kept = b""
-
-    def feed(self, data: bytes) -> bytes | None:
-        """The first picture that is now whole; what follows it is dropped, so that no lag builds.
-
-        Raises ValueError if a picture never seems to end.
-        """
-        data = self._kept + data
-        start, end = self._find(data)
-        self._kept = data[start:] if end is None else b""
-        if len(self._kept) > MAX_PICTURE:
-            raise ValueError(f"a picture is larger than {MAX_PICTURE} bytes")
-        return None if end is None else data[start:end]
-
-    def skip(self, data: bytes) -> None:
-        """Pass over bytes in which no picture is wanted."""
-        self._kept = b""
+    codec: Codec | None = None  # known once there is a frame
+    format = Format.UNMARKED  # of the bytes that it is fed
 
     @abstractmethod
-    def _find(self, data: bytes) -> tuple[int, int | None]:
-        """Where the first picture starts, or may yet start, and where it ends if it does."""
+    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+        """The frames that are now whole. Raises ValueError if one never seems to end.
+
+        Where frames do not depend on each other, those beyond the first `wanted` may be left out.
+        """
+
+
+def _bound(held: int) -> None:
+    if held > MAX_FRAME:
+        raise ValueError(f"it sent {MAX_FRAME >> 20} MiB without a whole picture")
 
 
 class TransportStream(Splitter):
-    packing = "mpegts"
+    format = Format.MPEGTS
 
-    def _find(self, data: bytes) -> tuple[int, int | None]:
-        first = mpegts.align(data)
-        whole = len(data) - (len(data) - first) % mpegts.PACKET
-        if data[first : whole : mpegts.PACKET].strip(mpegts.SYNC):
-            return max(first, len(data) - 2 * mpegts.PACKET), None  # out of step: start afresh
-        starts = mpegts.frame_starts(data, first, whole)
-        for at in starts:
-            if mpegts.is_random_access(data, at) or _SPS.search(mpegts.payload(data, at)):
-                return at, next(starts, None)
-        return whole, None
+    def __init__(self) -> None:
+        self._demuxer = mpegts.Demuxer()
+
+    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+        units = self._demuxer.feed(data)
+        _bound(self._demuxer.held)
+        self.codec = self.codec or next(filter(None, map(codec_of, units)), None)
+        if self.codec is None:
+            return []
+        is_key = SYNTAX[self.codec].sequence.search
+        return [Frame(unit, is_key(unit, 0, _HEADERS) is not None) for unit in units]
 
 
 class AnnexB(Splitter):
-    packing = "annexb"
+    def __init__(self) -> None:
+        self._kept = b""
 
-    def _find(self, data: bytes) -> tuple[int, int | None]:
-        if not (sps := _SPS.search(data)):
-            return max(len(data) - 3, 0), None
-        idr = _IDR_SLICE.search(data, sps.end())
-        after = _AFTER_IDR.search(data, idr.end()) if idr else None
-        return sps.start(), after.start() if after else None
+    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+        data = self._kept + data
+        frames, start = [], 0
+        self.codec = self.codec or codec_of(data)
+        if self.codec is None:
+            start = max(len(data) - _HEADERS, 0)
+        else:
+            syntax = SYNTAX[self.codec]
+            while (first := syntax.slice.search(data, start)) and (
+                after := syntax.opening.search(data, first.end())
+            ):
+                key = syntax.sequence.search(data, start, first.start()) is not None
+                frames.append(Frame(data[start : after.start()], key))
+                start = after.start()
+        self._kept = data[start:]
+        _bound(len(self._kept))
+        return frames
 
 
 class MotionJpeg(Splitter):
     """Goes by JPEG's own markers, since cameras get multipart framing wrong in many ways."""
 
-    packing = "jpeg"
+    codec, format = "mjpeg", Format.MJPEG
 
-    def _find(self, data: bytes) -> tuple[int, int | None]:
-        if (start := data.find(b"\xff\xd8\xff")) < 0:
-            return max(len(data) - 2, 0), None
-        # Step over the segments before the scan: one may hold a thumbnail, with an end marker.
-        at = start + 2
-        while at + 4 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
-            at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
-        end = data.find(b"\xff\xd9", at)
-        return start, end + 2 if end >= 0 else None
+    def __init__(self) -> None:
+        self._kept = b""
+        self._size = MAX_FRAME  # of the last picture
+        self._adrift = False  # bytes were left out, so the next start marker may be a thumbnail's
+        self._barren = 0  # bytes searched since the last picture
+
+    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+        if len(data) < 4 * self._size:  # too few pictures to afford losing our place
+            wanted = None
+        self._barren += len(data) if wanted != 0 else 0
+        frames: list[Frame] = []
+        data, at = self._kept + data if wanted != 0 else b"", 0
+        if self._adrift:
+            at = data.find(_JPEG_END)
+            self._adrift = at < 0
+        while not self._adrift and len(frames) != wanted:
+            at, end = _find_jpeg(data, at)
+            if end is None:
+                self._kept = data[at:]
+                break
+            frames.append(Frame(data[at:end], True))
+            self._size, self._barren, at = end - at, 0, end
+        else:
+            self._kept, self._adrift = b"", True
+        _bound(self._barren)
+        return frames
+
+
+def _find_jpeg(data: bytes, after: int) -> tuple[int, int | None]:
+    """Where the next picture starts, or may yet start, and where it ends if it does."""
+    if (start := data.find(_JPEG_START, after)) < 0:
+        return max(len(data) - 2, after), None
+    # Step over the segments before the scan: one may hold a thumbnail, with an end marker.
+    at = start + 2
+    while at + 4 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
+        at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
+    end = data.find(_JPEG_END, at)
+    return start, end + 2 if end >= 0 else None
 
 
 def choose_splitter(content_type: str, first_bytes: bytes) -> Splitter:
-    if content_type.startswith("multipart/"):
+    if "multipart" in content_type or "jpeg" in content_type:
         return MotionJpeg()
     if content_type.startswith("video/mp2t") or first_bytes.startswith(mpegts.SYNC):
         return TransportStream()
-    if first_bytes.startswith(b"\0") or "264" in content_type:
+    if first_bytes.startswith((b"\0\0\1", b"\0\0\0\1")) or content_type.startswith("video/h26"):
         return AnnexB()
-    raise ValueError(f"it sends {content_type!r}, which is neither H.264 nor MJPEG")
+    if first_bytes.lstrip().startswith((b"--", _JPEG_START)):
+        return MotionJpeg()
+    raise ValueError(f"it sends {content_type[:60]!r}, which is not H.264, H.265 or MJPEG")

@@ -18,11 +18,15 @@ main()
 """
 
 
+def bundled(name):
+    return YAML(typ="safe").load((files("camrig.bench.suites.swank") / f"{name}.yaml").read_text())
+
+
 def run_small(directory, sabotage, within):
     """The bundled scenario with five cameras, a crash of the reader and a zone's reboot."""
     launcher = directory / "launcher.py"
     launcher.write_text(LAUNCHER.format(sabotage=sabotage))
-    small = YAML(typ="safe").load((files("camrig.bench.suites.swank") / "swank.yaml").read_text())
+    small = bundled("swank")
     for zone in small["zones"].values():
         zone["cameras"] = {group: cameras() for group in zone["cameras"]}
     swank = small["zones"]["boston"]["hosts"]["server"]["run"]["swank"]
@@ -55,6 +59,23 @@ def test_a_broken_swank_fails_and_the_run_says_why(tmp_path, sabotage, blamed):
     done = run_small(tmp_path, sabotage, "6s")
     assert done.returncode == 1, done.stdout + done.stderr
     assert blamed in " ".join(checks(tmp_path / "run")["cameras-watched"]["evidence"])
+
+
+@pytest.mark.parametrize("name", ["crashes", "garbage", "kills", "saturation", "reboots", "vendor"])
+def test_a_fault_suite_passes_at_a_small_size(tmp_path, name):
+    """With four cameras, in a fifth of the time, and with patience for a busy machine."""
+    small = bundled(f"swank-{name}")
+    small["zones"]["site"]["cameras"]["camera"] = cameras() | {"count": 4}
+    small["duration"] = "7s"
+    for fault in small["faults"]:
+        fault |= {key: f"{int(fault[key][:-1]) / 5}s" for key in ("at", "for") if key in fault}
+    small["faults"][0] |= {"share": "50%", "for": "7s"}
+    small["checks"] = [one for one in small["checks"] if (name, one["check"]) != ("vendor", "log")]
+    for check in small["checks"]:
+        check |= {"within": "20s"} if "within" in check else {}
+    (tmp_path / "small.yaml").write_text(json.dumps(small))
+    done = camrig("run", "small.yaml", "--out", "run", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.full_size

@@ -1,11 +1,19 @@
+import zlib
+
 import msgspec
 import pytest
 
-from camrig.bench.suites.swank.checks import IntrudersServed, QuietCamerasUnreported
-from camrig.bench.suites.swank.reports import Polled, Served
+from camrig.bench.suites.swank.checks import (
+    AlertsKept,
+    IntrudersServed,
+    QuietCamerasUnreported,
+    ServiceRestored,
+)
+from camrig.bench.suites.swank.reports import Alerted, Polled, Served
 from camrig.emulator import events as e
 from camrig.emulator.effects import Isolate, ShowIntruder
 from camrig.emulator.record import RunRecord
+from camrig.system.swank.alerts import Alert, Alerts
 
 EPOCH = 1_800_000_000
 
@@ -75,3 +83,34 @@ def test_intruders_served(record, events, verdict, words):
 def test_quiet_cameras_unreported(record, events, verdict, words):
     result = QuietCamerasUnreported().judge(record(events))
     assert (result.verdict, words in str(result)) == (verdict, True), result
+
+
+@pytest.mark.parametrize(
+    ("events", "verdict"),
+    [
+        ([*CUT, served(18)], "pass"),
+        ([*CUT, served(20)], "fail"),
+        ([*CUT, served(16, taken=11)], "fail"),
+        ([*CUT, served(18, opens=False)], "fail"),
+        ([served(18)], "inconclusive"),
+    ],
+)
+def test_service_restored(record, events, verdict):
+    assert ServiceRestored().judge(record(events)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("acknowledged", "verdict"),
+    [
+        ({"a": b"jpeg"}, "pass"),
+        ({"a": b"other"}, "fail"),
+        ({"b": b""}, "fail"),
+        ({}, "inconclusive"),
+    ],
+)
+def test_alerts_kept(record, tmp_path, acknowledged, verdict):
+    (data := tmp_path / "hosts/server/data").mkdir(parents=True)
+    alert = Alert(id="a", camera="cam-1", start=1, end=2, decided=3, threat=0.5)
+    Alerts(data).store(alert, b"jpeg", to_send=False)
+    events = [report(20, Alerted(id, zlib.crc32(seen))) for id, seen in acknowledged.items()]
+    assert AlertsKept(host="server").judge(record(events)).verdict == verdict

@@ -1,16 +1,17 @@
 from camrig.system.swank.backlog import Backlog
 from camrig.system.swank.messages import Chunk
+from camrig.system.swank.shedding import Shedder
 
 
 def chunk(camera, data):
-    return Chunk("id", camera, 0, "jpeg", data)
+    return Chunk("id", camera, 0, "mjpeg", [data])
 
 
 def test_a_newer_chunk_takes_its_cameras_place_in_line():
     backlog = Backlog()
     entries = [("gate", b"old"), ("yard", b"only"), ("gate", b"new")]
     assert [backlog.add(chunk(*entry)) for entry in entries] == [True, True, False]
-    assert [backlog.pop().data for _ in range(len(backlog))] == [b"new", b"only"]
+    assert [backlog.pop().frames[0] for _ in range(len(backlog))] == [b"new", b"only"]
 
 
 def test_a_full_backlog_sheds_until_there_is_room():
@@ -20,3 +21,16 @@ def test_a_full_backlog_sheds_until_there_is_room():
     assert len(backlog) == 1
     backlog.pop()
     assert backlog.add(chunk("yard", b"45678"))
+
+
+def test_shedding_backs_off_is_fair_and_recovers():
+    shedder, shares = Shedder(), []
+    for _ in range(3):
+        shedder.adjust("too much")
+        shares.append(shedder.share)
+    assert 1 > shares[0] > shares[1] > shares[2] > 0
+    admitted = [sum(shedder.admit(f"gate-{n}") for _ in range(100)) for n in range(20)]
+    assert all(abs(count - 100 * shedder.share) <= 1 for count in admitted)
+    for _ in range(5):
+        shedder.adjust(None)
+    assert all(shedder.admit("gate-1") for _ in range(10))

@@ -1,45 +1,106 @@
+import random
+
 import pytest
 
-from camrig.system.swank.board import PER_CAMERA, Board
-from camrig.system.swank.sighting import Sighting, Vote
+from camrig.system.swank.board import LEASE, LIFETIME, PER_CAMERA, RAISED_FOR, Board
+from camrig.system.swank.sighting import Sighting
 
 
-def board_of(*entries, alerts=None, **options):
-    """Sightings are numbered from 0, in the order of these (camera, threat) pairs."""
-    board = Board([].append if alerts is None else alerts.append, **options)
-    for number, (camera, threat) in enumerate(entries):
-        board.add(Sighting(str(number), camera, 0, 1, threat, b"0123456789"))
-    return board
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
 
 
-def shown(board, spotter):
-    return [int(sighting.id) for sighting in iter(lambda: board.next(spotter), None)]
+@pytest.fixture
+def clock():
+    return Clock()
 
 
-def test_each_spotter_sees_every_camera_before_any_twice_and_the_worst_first():
-    board = board_of(("gate", 0.8), ("yard", 0.2), ("gate", 0.9), ("door", 0.5))
-    assert shown(board, "ann") == shown(board, "bob") == [2, 3, 1, 0]
+@pytest.fixture
+def board(clock):
+    return Board(5, clock=clock)
 
 
-def test_a_sighting_judged_twice_is_shown_once():
-    board = board_of(("gate", 0.5))
-    board.add(board.next("ann"))
-    assert board.next("ann") is None
+def sighting(id, threat=0.5, camera=None):
+    return Sighting(str(id), camera or f"camera-{id}", 0, 1, threat, b"jpeg")
 
 
-def test_the_oldest_sightings_make_room():
-    busy = board_of(("yard", 0.9), *[("gate", 0.5)] * (PER_CAMERA + 1))
-    assert shown(busy, "ann") == [0, *range(2, PER_CAMERA + 2)]
-    assert shown(board_of(("a", 0.9), ("b", 0.5), ("c", 0.1), max_bytes=25), "ann") == [1, 2]
+def decide(board, id, suspicious):
+    return [board.vote(f"spotter-{n}", str(id), suspicious) for n in range(5)][-1]
 
 
-@pytest.mark.parametrize(("ayes", "alerted"), [(2, []), (3, ["0"])])
-def test_five_different_spotters_decide(ayes, alerted):
-    alerts = []
-    board = board_of(("gate", 0.5), alerts=alerts)
-    for number in range(5):
-        assert board.worst("late")
-        assert board.vote(Vote(f"spotter-{number}", "0", number < ayes))
-        assert not board.vote(Vote(f"spotter-{number}", "0", True))
-    assert [alert.id for alert in alerts] == alerted
-    assert board.worst("late") is None
+def test_the_worst_comes_first_and_once(board):
+    for id, threat in enumerate([0.2, 0.9, 0.5]):
+        board.add(sighting(id, threat))
+    assert [one.id for one in iter(lambda: board.next("ann"), None)] == ["1", "2", "0"]
+
+
+def test_a_reloaded_page_resumes(board):
+    board.add(sighting(1))
+    assert board.next("ann") == board.next("ann", resume=True) == sighting(1)
+    board.vote("ann", "1", True)
+    assert board.next("ann", resume=True) is None
+
+
+def test_repeated_and_stale_votes_are_discarded(board):
+    board.add(sighting(1))
+    assert [bool(board.vote("ann", "1", False)) for _ in range(5)] == [True] + [False] * 4
+    cases = [board.vote(name, "1", name != "b") for name in "bcdef"]
+    assert (len(cases[3].votes), cases[3].suspicious, cases[4]) == (5, True, None)
+
+
+def test_the_array_grows_with_the_spotters_and_shrinks_with_decisions(board):
+    for id in range(100):
+        board.add(sighting(id))
+    shown = {f"s{n}": board.next(f"s{n}") for n in range(50)}
+    assert board.sizes() == (90, 10)
+    for name, one in shown.items():
+        board.vote(name, one.id, True)
+    assert (board.sizes(), board.counts["confirmed"]) == ((90, 0), 10)
+
+
+def test_five_spotters_decide_the_worst_of_a_thousand(board):
+    chance = random.Random(1)
+    for id in chance.sample(range(1000), 1000):
+        board.add(sighting(id, id / 1000))
+    decided = []
+    for name in (name for _ in range(20) for name in chance.sample("abcde", 5)):
+        case = board.vote(name, board.next(name).id, True)
+        decided += [int(case.sighting.id)] * (len(case.votes) == 5)
+    assert decided == list(range(999, 979, -1))
+
+
+def test_the_place_of_a_spotter_who_left_is_given_away(board, clock):
+    board.add(sighting(1))
+    assert [bool(board.next(name)) for name in "abcdef"] == [True] * 5 + [False]
+    clock.now += LEASE + 1
+    assert board.next("f")
+
+
+def test_a_camera_that_keeps_being_dismissed_needs_more_for_a_while(board, clock):
+    for id in range(3):
+        board.add(sighting(id, 0.3, "scarecrow"))
+        decide(board, id, False)
+    for one in [sighting(3, 0.3, "scarecrow"), sighting(4, 0.6, "scarecrow"), sighting(5, 0.2)]:
+        board.add(one)
+    assert [one.id for one in iter(lambda: board.next("ann"), None)] == ["4", "5"]
+    clock.now += RAISED_FOR
+    assert board.threshold("scarecrow") is None
+
+
+def test_a_busy_camera_keeps_the_sighting_that_has_votes(board, clock):
+    for id in range(500):
+        board.add(sighting(id, camera="busy"))
+        board.vote("ann", "0", True)
+    assert (sum(board.sizes()), board.next("bob").id) == (PER_CAMERA, "0")
+    clock.now += LIFETIME
+    assert board.sizes() == (0, 0)
+
+
+def test_pictures_are_bounded():
+    board = Board(5, max_bytes=10)
+    for id in range(5):
+        board.add(sighting(id))
+    assert [one.id for one in iter(lambda: board.next("ann"), None)] == ["3", "4"]

@@ -1,54 +1,69 @@
+import csv
 import socket
 import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
+import simplejpeg
 
-from camrig.system.cli import system
-from camrig.system.swank.cameras import Camera, read_cameras
-
-
-def serve(tmp_path, listing, *options):
-    (tmp_path / "cameras.csv").write_text(listing)
-    paths = [f"--cameras={tmp_path}/cameras.csv", f"--data={tmp_path}"]
-    return CliRunner().invoke(system, ["swank", "serve", *paths, *options])
+from tests.support import CAMRIG
+from tests.system.swank.world import CONTENT_TYPES, video
 
 
-def test_the_rigs_inventory_is_a_camera_list(tmp_path):
-    path = tmp_path / "inventory.csv"
-    path.write_text(
-        "name,zone,address,mac,http_url,rtsp_url\n"
-        "gate-1,boston,10.1.0.9,02:00:00:00:00:01,http://gate-1/video?a=b c,rtsp://gate-1/main\n"
-    )
-    assert read_cameras(path) == [Camera("gate-1", "gate-1", 80, "/video?a=b%20c")]
+@pytest.fixture
+def swank(tmp_path):
+    (tmp_path / "cameras.csv").write_text("name,url\na,http://localhost:1/\n")
+
+    def run(*words):
+        command = [CAMRIG, "system", "swank", *words]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+    return run
 
 
-@pytest.mark.parametrize(
-    ("listing", "message"),
-    [
-        ("camera,address\n", "csv:1: the first line must name the columns"),
-        ("name,url\n", "lists no cameras"),
-        ("name,url\na,http://localhost/\na,http://localhost/\n", 'csv:3: "a" is listed twice'),
-        ("name,url\na,rtsp://localhost/\n", 'csv:2: "a" needs a URL like'),
-        ("name,url\na\n", 'csv:2: "a" needs a URL like'),
-        ("name,url\na,http://localhost:s3cret/\n", "malformed host or port"),
-        ("name,url\na,http://admin:s3cret@localhost/\n", "has a login"),
-    ],
-)
-def test_a_wrong_list_is_refused_by_line(tmp_path, listing, message):
-    result = serve(tmp_path, listing)
-    assert result.exit_code == 2
-    assert message in result.output
-    assert "s3cret" not in result.output
-
-
-def test_a_port_in_use_is_named(tmp_path):
+def test_a_port_in_use_is_named(swank):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
-        result = serve(tmp_path, "name,url\na,http://localhost/\n", "--listen", address)
-    assert result.exit_code == 1
-    assert f"cannot listen on {address}" in result.output
+        done = swank("serve", "--cameras=cameras.csv", "--listen", address)
+    assert (done.returncode, f"cannot listen on {address}" in done.stderr) == (2, True)
+
+
+def test_a_detector_that_does_not_load_is_refused(swank):
+    done = swank("serve", "--cameras=cameras.csv", "--detector=nowhere:detect")
+    assert (done.returncode, "No module named 'nowhere'" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("packing", CONTENT_TYPES)
+def test_probe_saves_pictures(swank, camera, tmp_path, packing):
+    assert swank("probe", camera(packing).url, "--frames=4", "--save=out").returncode == 0
+    saved = [simplejpeg.decode_jpeg(one.read_bytes()) for one in (tmp_path / "out").iterdir()]
+    assert [one.shape for one in saved] == [(180, 320, 3)] * 4
+
+
+@pytest.mark.parametrize("scheme", ["http", "rtsp"])
+def test_probe_says_why_not_and_keeps_the_password(swank, scheme):
+    done = swank("probe", f"{scheme}://admin:s3cret@127.0.0.1:1/video?password=s3cret")
+    assert (done.returncode, "refused" in done.stderr) == (1, True)
+    assert "s3cret" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("intruder", "reported"), [(True, "yes"), (False, "no")])
+def test_detect_prints_each_chunk(swank, tmp_path, intruder, reported):
+    (tmp_path / "clip.ts").write_bytes(video("mpegts", intruder))
+    rows = list(csv.DictReader(swank("detect", "clip.ts", "--interval=500ms").stdout.splitlines()))
+    assert [list(row) for row in rows] == [["start", "end", "threat", "reported"]] * 3
+    assert {row["reported"] for row in rows} == {reported}
+
+
+def test_detect_refuses_what_is_no_video(swank):
+    done = swank("detect", "cameras.csv")
+    assert (done.returncode, done.stdout, "cameras.csv" in done.stderr) == (2, "", True)
+
+
+def test_detect_outlives_its_detector(swank, tmp_path):
+    (tmp_path / "clip.ts").write_bytes(video("mpegts", True))
+    done = swank("detect", "clip.ts", "--interval=1s", "--detector=os:_exit")
+    assert "the detector failed 3 times" in done.stderr
 
 
 def test_the_client_and_the_command_line_load_nothing_heavy():

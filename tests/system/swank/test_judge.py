@@ -1,28 +1,29 @@
 import numpy as np
 import pytest
-import simplejpeg
 
+from benchmarks.swank_scenes import film, score
 from camrig.firmware_stubs.clip import Clip
 from camrig.firmware_stubs.footage import prepare
 from camrig.firmware_stubs.video import Footage, Video
+from camrig.system.swank import motion, offline
+from camrig.system.swank.cameras import parse_camera
 from camrig.system.swank.judge import judge
 from camrig.system.swank.messages import Chunk
-from camrig.system.swank.pictures import Decoder
-from tests.system.swank.world import scene
+from camrig.system.swank.sampler import Sampler
+from camrig.system.swank.watch import Watch
+from tests.system.swank.world import jpeg, scene
 
 
-def verdicts(packing, pictures):
-    decoder, history = Decoder(), b""
+def verdicts(codec, pictures, routine=motion.detect):
+    memory = b""
     for time, data in enumerate(pictures):
-        verdict, _ = judge(Chunk("id", "gate", time, packing, data, history), decoder)
-        history = verdict.history
+        verdict, _ = judge(Chunk("1", "gate", time, codec, [data], memory=memory), routine)
+        memory = verdict.memory
         yield verdict
 
 
 def reported(*pictures):
-    greys = [np.clip(one, 0, 255).astype(np.uint8)[..., None] for one in pictures]
-    jpegs = [simplejpeg.encode_jpeg(one, colorspace="gray") for one in greys]
-    return [verdict.reported for verdict in verdicts("jpeg", jpegs)]
+    return [verdict.reported for verdict in verdicts("mjpeg", map(jpeg, pictures))]
 
 
 @pytest.mark.parametrize("bitrate", [50_000, 1_000_000])
@@ -32,9 +33,9 @@ def test_the_rigs_intruder_is_reported_and_its_quiet_loop_is_not(bitrate):
     quiet, intruded = keys[: len(keys) // 2], keys[len(keys) // 2 :]
     for first in quiet:
         for second in quiet:
-            assert not any(one.reported for one in verdicts("annexb", [first, second]))
-    found = [one.reported for one in verdicts("annexb", quiet + intruded + quiet)]
-    assert found == [False] * len(quiet) + [True] * len(intruded) + [False] * len(quiet)
+            assert not any(one.reported for one in verdicts("h264", [first, second]))
+    found = [one.reported for one in verdicts("h264", quiet + 5 * intruded + quiet)]
+    assert found == [False] * len(quiet) + [True] * 5 * len(intruded) + [False] * len(quiet)
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(0.4, 0), (1, 40), (1.3, -30), (1.6, 0)])
@@ -43,12 +44,53 @@ def test_a_change_of_light_is_no_threat_and_hides_none(gain, offset):
     assert reported(scene(0), scene(1, 100) * float(gain) + offset) == [False, True]
 
 
+def test_the_moving_region_is_marked():
+    (first,) = verdicts("mjpeg", [jpeg(scene(0))])
+    chunk = Chunk("1", "gate", 2, "mjpeg", [jpeg(scene(1, 100))], 1, first.memory)
+    region = judge(chunk, motion.detect)[1].region
+    assert np.multiply(region, [320, 180] * 2) == pytest.approx([100, 80, 120, 140], abs=3)
+
+
+def test_a_clock_in_the_picture_is_learned_and_hides_no_figure():
+    pictures = [scene(n, 100 if n == 20 else None) for n in range(21)]
+    for n, picture in enumerate(pictures):
+        picture[4:16, 280:288] = (
+            np.random.default_rng(n).choice([0, 255], (3, 2)).repeat(4, 0).repeat(4, 1)
+        )
+    assert reported(*pictures)[12:] == [False] * 8 + [True]
+
+
 def test_a_new_picture_size_starts_afresh():
     assert reported(scene(0), scene(1, 100)[:120], scene(2, 200)[:120]) == [False, False, True]
 
 
-def test_an_undecodable_chunk_leaves_the_history_alone():
-    jpeg = simplejpeg.encode_jpeg(scene(0)[..., None], colorspace="gray")
-    good, bad = verdicts("jpeg", [jpeg, jpeg[:500]])
-    assert bad.error
-    assert (bad.reported, bad.history) == (False, good.history)
+def test_a_cut_jpeg_is_an_error_and_a_padded_one_is_not():
+    whole = jpeg(scene(0))
+    pictures = [whole, whole[:2000] + whole[-2:], whole[:-2] + bytes(40) + whole[-2:]]
+    good, cut, padded = verdicts("mjpeg", pictures)
+    assert (bool(cut.error), cut.memory, padded.error) == (True, good.memory, "")
+
+
+@pytest.mark.parametrize("answer", [float("nan"), -0.1, 2, "0.5", None, (0.5, (0.9, 0, 0.1, 1))])
+def test_nonsense_from_a_routine_is_refused(answer):
+    with pytest.raises(TypeError, match="from 0 to 1"):
+        list(verdicts("mjpeg", [jpeg(scene(0))], lambda _: answer))
+
+
+def test_a_frozen_camera_is_noticed_although_its_bytes_differ():
+    watch = Watch(parse_camera("gate", "http://localhost/"), Sampler("gate", 1), None, None)
+    pictures = [jpeg(scene(0 if 8 < n < 18 else n)) for n in range(20)]
+    stamped = [one[:2] + b"\xff\xfe\0\3%c" % n + one[2:] for n, one in enumerate(pictures)]
+    states = []
+    for time, verdict in enumerate(verdicts("mjpeg", stamped)):
+        watch.settle(Chunk("1", "gate", time, "mjpeg", []), verdict)
+        states.append(watch.health.state)
+    assert states == ["watched"] * 15 + ["frozen"] * 3 + ["watched"] * 2
+
+
+@pytest.mark.parametrize(("noisy", "gop"), [(True, 30), (True, 150), (False, 30)])
+def test_a_distant_figure_is_found_and_only_a_quiet_scene_is_spared(tmp_path, noisy, gop):
+    stays = film(tmp_path / "clip.mp4", 7, noisy=noisy, gop=gop, seconds=24, visits=1)
+    chunks = list(offline.verdicts(tmp_path / "clip.mp4", "camrig.system.swank.motion:detect", 2.5))
+    assert score([(s, e, one.reported) for s, e, one in chunks], stays)[:2] == (1, 0)
+    assert any(not one.fingerprint for _, _, one in chunks) != noisy

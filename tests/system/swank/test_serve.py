@@ -11,18 +11,11 @@ import psutil
 import pytest
 import simplejpeg
 
-from camrig.system.swank import records
+from camrig.system.swank import pictures, records
 from tests.support import wait_until
-from tests.system.swank.world import CONTENT_TYPES
+from tests.system.swank.world import CONTENT_TYPES, gone
 
 TITLES = {"reader", "web", "detector-1", "detector-2"}
-
-
-def gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_only_intruders_are_served_in_every_format(camera, serve):
@@ -150,8 +143,10 @@ def test_cameras_that_close_refuse_or_fall_silent_are_watched_again(camera, serv
     cameras["refuses"].status = 200
     for name in ["closes", "refuses", "stalls"]:
         swank.wait_logged(f"camera {name} is back")
-    assert swank.log().count("lost camera refuses: it answered 'HTTP/1.0 503") == 1
+    assert swank.log().count("lost camera refuses: it answered with HTTP status 503") == 1
     assert len(cameras["steady"].connections) == 1
+    wait_until(lambda: swank.health("refuses")["failures"] >= 2, what="the failures to show")
+    assert swank.health("steady")["failures"] == 0
 
 
 def test_a_detector_that_hangs_is_replaced(camera, serve):
@@ -161,3 +156,76 @@ def test_a_detector_that_hangs_is_replaced(camera, serve):
         swank.child(title).suspend()
     swank.wait_logged("judging a chunk of gate again: its detector stopped answering")
     swank.wait_sighting("gate", after=time.time())
+
+
+@pytest.mark.parametrize("title", ["reader", "web"])
+def test_a_hung_process_is_restarted(camera, serve, title):
+    gate = camera(intruder=True)
+    swank = serve({"gate": gate})
+    swank.wait_sighting("gate")
+    swank.child(title).suspend()
+    swank.wait_logged(f"killing {title}, which has hung")
+    swank.wait_sighting("gate", after=time.time())
+    assert len(gate.connections) == (2 if title == "reader" else 1)
+
+
+ROUTINE = """
+import ctypes, time
+leaked = []
+
+def deadly(look):
+    return ctypes.string_at(0) if look.camera == "poison" else 0.5
+
+def leaky(look):
+    leaked.append(b"x" * 100_000_000)
+    return 0.5
+
+def slow(look):
+    time.sleep(0.2)
+    return 0
+"""
+
+
+@pytest.fixture
+def routines(tmp_path):
+    (tmp_path / "mine.py").write_text(ROUTINE)
+
+
+def test_a_chunk_that_kills_every_detector_is_set_aside(camera, serve, routines):
+    swank = serve({"poison": camera(), "gate": camera()}, detector="mine:deadly")
+    swank.wait_logged("set aside a chunk of poison")
+    swank.wait_sighting("gate", after=time.time())
+    kept = next((swank.directory / "swank-data/set-aside").iterdir())
+    assert pictures.decode("h264", [kept.read_bytes()]).grey.shape == (180, 320)
+    wait_until(lambda: swank.health("poison").get("set_aside"), what="the count to show")
+
+
+def test_a_detector_that_leaks_is_replaced(camera, serve, routines):
+    swank = serve({"gate": camera()}, detector="mine:leaky", detectors=1, detector_memory="200MB")
+    swank.wait_logged("killing detector-1, which has grown")
+    swank.wait_sighting("gate", after=time.time())
+
+
+def test_overload_is_shed_from_all_alike_and_passes(camera, serve, routines):
+    shared = camera()
+    shared.socket.listen(64)
+    names = [f"gate-{n}" for n in range(15)]  # a chunk or more a second each; it judges five
+    swank = serve(dict.fromkeys(names, shared), detector="mine:slow", detectors=1)
+    swank.wait_logged("shedding load: detectors are behind")
+
+    def all_have(count):
+        cameras = swank.operator.status()["cameras"]
+        return cameras and all(one[count] for one in cameras)
+
+    wait_until(lambda: all_have("shed") and all_have("judged"), 30, "every camera's share")
+    assert swank.operator.status()["backlog"] <= len(names)
+    shared.status = 503
+    shared.stalled.update(shared.connections)
+    swank.wait_logged("no longer shedding load")
+    assert "restarting" not in swank.log()
+
+
+def test_load_is_shed_when_memory_is_short(camera, serve):
+    swank = serve({"gate": camera()}, min_free_memory="1000000GB")
+    swank.wait_logged("MB of memory is free")
+    wait_until(lambda: swank.health("gate").get("shed"), what="the count to show")

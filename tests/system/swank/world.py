@@ -13,19 +13,38 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
+import msgspec
 import numpy as np
 import psutil
 import simplejpeg
 
-from camrig.system.swank.client import Client
+from camrig.system.swank import records
+from camrig.system.swank.client import SECRET_VARIABLE, Client, Login, sign
 from tests.support import CAMRIG, wait_until
 
 GOP = 3
+SECRET = "for tests"
 CONTENT_TYPES = {
     "mpegts": "video/mp2t",
     "annexb": "video/h264",
     "jpeg": "multipart/x-mixed-replace; boundary=frame",
 }
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def key(name, operator=False):
+    return sign(SECRET, Login(name, operator))
+
+
+def jpeg(picture):
+    grey = np.clip(picture, 0, 255).astype(np.uint8)[..., None]
+    return simplejpeg.encode_jpeg(grey, colorspace="gray")
 
 
 def scene(seed, figure_at=None):
@@ -42,7 +61,7 @@ def video(packing, intruder):
     """A stream of eight groups of pictures, which may be sent in a loop."""
     pictures = [scene(n, 10 + 12 * n if intruder else None) for n in range(8 * GOP)]
     if packing == "jpeg":
-        jpegs = [simplejpeg.encode_jpeg(one[..., None], colorspace="gray") for one in pictures]
+        jpegs = map(jpeg, pictures)
         return b"".join(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % one for one in jpegs)
     file = io.BytesIO()
     with av.open(file, "w", format="h264" if packing == "annexb" else packing) as output:
@@ -93,26 +112,52 @@ class _Streamer(BaseHTTPRequestHandler):
 
 
 class Swank:
-    def __init__(self, directory, urls, open_files=1024):
+    def __init__(self, directory, urls, open_files=1024, **options):
         self.directory = directory
         listing = directory / "cameras.csv"
         listing.write_text("name,url\n" + "".join(f"{name},{url}\n" for name, url in urls.items()))
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.client = Client(self.url, "ann")
-        options = {"cameras": listing, "listen": f"127.0.0.1:{self.port}", "interval": "100ms"}
-        command = [CAMRIG, "system", "swank", "serve", *(f"--{k}={v}" for k, v in options.items())]
+        self.client = self.login("ann")
+        self.operator = self.login("olga", operator=True)
+        usual = {"cameras": listing, "listen": f"127.0.0.1:{self.port}", "interval": "300ms"}
+        flags = [f"--{k.replace('_', '-')}={v}" for k, v in (usual | options).items()]
+        command = [CAMRIG, "system", "swank", "serve", *flags]
         limit = open_files, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         with (directory / "log").open("w") as log:
             self.guardian = subprocess.Popen(
                 command,
                 cwd=directory,
+                env=os.environ | {SECRET_VARIABLE: SECRET},
                 stdin=subprocess.DEVNULL,
                 stderr=log,
                 start_new_session=True,
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limit),
             )
+
+    def login(self, name, operator=False):
+        return Client(self.url, key(name, operator))
+
+    def health(self, camera):
+        cameras = self.operator.status()["cameras"]
+        return next((one for one in cameras if one["name"] == camera), {})
+
+    def wait_state(self, camera, state):
+        wait_until(lambda: self.health(camera).get("state") == state, 30, f"{camera} {state}")
+
+    def plant(self, *sightings):
+        """As if a detector had reported these."""
+        with open(self.result_pipes()[0], "wb", buffering=0) as pipe:
+            for sighting in sightings:
+                pipe.writelines(records.blocks(msgspec.msgpack.encode(sighting)))
+
+    def confirm(self, sighting, quorum=5):
+        def voted():
+            return self.login("spotter-0").vote(sighting, True).counted
+
+        wait_until(voted, what="the sighting to be open")
+        return [self.login(f"spotter-{n}").vote(sighting, True) for n in range(1, quorum)][-1]
 
     def listening(self):
         assert self.guardian.poll() is None, self.log()

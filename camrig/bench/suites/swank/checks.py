@@ -1,21 +1,25 @@
-"""Did Swank show spotters the intruders, and nothing else?"""
+"""Did Swank show spotters the intruders, and nothing else, and keep their alerts?"""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from camrig.bench.checks import Check, Miss, Result
 from camrig.bench.outages import outages, periods
-from camrig.bench.suites.swank.reports import Polled, Served
+from camrig.bench.suites.swank.reports import Alerted, Polled, Served
 from camrig.emulator.effects import ShowIntruder
 from camrig.emulator.events import FaultProved
 from camrig.emulator.model import Duration, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
+from camrig.system.swank.client import Alert
 
 # The figure leaves at the next key frame, and Swank stamps a picture when it has read it.
 _LINGER = 4.0
-# Its going is a change too: Swank compares each picture with the two that it judged before.
+# Its going is a change too: Swank compares each picture with those that it judged before.
 _AFTERMATH = 15.0
 
 
@@ -126,3 +130,72 @@ class QuietCamerasUnreported(Check):
         if not quiet:
             return Result.inconclusive("no camera was quiet")
         return Result.passed(f"none of {len(quiet)} quiet cameras was served")
+
+
+class AlertsKept(Check):
+    """Every alert that was acknowledged is in Swank's `data` on `host`, with its picture."""
+
+    check: Literal["alerts-kept"] = "alerts-kept"
+    host: str
+    data: str = "data"
+
+    def validate_targets(self, targets: Targets) -> None:
+        with below("host"):
+            targets.host(self.host)
+
+    def judge(self, run: RunRecord) -> Result:
+        directory = run.directory / "hosts" / self.host / self.data / "alerts"
+        if not (acknowledged := run.reports(Alerted)):
+            return Result.inconclusive("no alert was acknowledged")
+        lost = []
+        for at, alert in acknowledged:
+            try:
+                msgspec.json.decode((directory / f"{alert.id}.json").read_bytes(), type=Alert)
+                if zlib.crc32((directory / f"{alert.id}.jpg").read_bytes()) != alert.checksum:
+                    raise ValueError("its picture is not the one that was voted on")
+            except (OSError, ValueError) as error:
+                lost.append(f"alert {alert.id}, acknowledged at {run.clock(at)}: {error}")
+        if lost:
+            return Result.failed(f"lost {len(lost)} of {len(acknowledged)}", lost)
+        return Result.passed(f"all {len(acknowledged)} are stored")
+
+
+class ServiceRestored(Check):
+    """`within` that time of each fault's end, a spotter is shown a picture taken after it.
+
+    It needs intruders who stay throughout. A fault that runs into the next ends with that one.
+    """
+
+    check: Literal["service-restored"] = "service-restored"
+    within: Duration = 5
+
+    def recovering(self, run: RunRecord) -> bool:
+        waits = self._waits(run).items()
+        return any(wait is None and run.latest < end + self.within for end, wait in waits)
+
+    def judge(self, run: RunRecord) -> Result:
+        waits = self._waits(run)
+        misses = [
+            Miss(f"nothing new was served in time after {run.clock(end)}", end, end + self.within)
+            for end, wait in waits.items()
+            if (run.end - end if wait is None else wait) > self.within
+        ]
+        if misses:
+            return Result.late(run, f"late after {len(misses)} of {len(waits)} faults", misses)
+        if not waits or None in waits.values():
+            return Result.inconclusive("no fault ended, or the run ended too soon after one")
+        slowest = max(wait or 0 for wait in waits.values())
+        return Result.passed(f"after all {len(waits)} faults; slowest {slowest:.1f} s")
+
+    def _waits(self, run: RunRecord) -> dict[float, float | None]:
+        faults = [
+            (fault.at, end)
+            for fault, end in periods(run)
+            if not any(isinstance(effect, ShowIntruder) for effect in fault.effects)
+        ]
+        showings = [each for its in _showings(run).values() for each in its if each.opens]
+        return {
+            end: min((each.at - end for each in showings if each.taken > end), default=None)
+            for _, end in faults
+            if not any(start <= end < later for start, later in faults)
+        }

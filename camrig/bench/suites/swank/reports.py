@@ -11,3 +11,10 @@ class Served(Struct, tag=True):
 
 class Polled(Struct, tag=True):
     """Swank answered that it has nothing more to show."""
+
+
+class Alerted(Struct, tag=True):
+    """Swank acknowledged a vote as the one that made an alert."""
+
+    id: str
+    checksum: int  # CRC-32 of the picture that was voted on

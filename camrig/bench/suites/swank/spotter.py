@@ -1,17 +1,19 @@
-"""A spotter that looks at everything Swank serves, and reports it to the run record."""
+"""A quorum of spotters who confirm everything that Swank serves, and report to the run record."""
 
 import os
 import sys
 import time
-from typing import BinaryIO
+import zlib
+from collections.abc import Callable
 
 import msgspec
 import simplejpeg
 
-from camrig.bench.suites.swank.reports import Polled, Served
-from camrig.system.swank.client import Client
+from camrig.bench.suites.swank.reports import Alerted, Polled, Served
+from camrig.system.swank.client import SECRET_VARIABLE, Client, Login, sign
 
 _PAUSE, _HEARTBEAT = 0.2, 2.0
+_QUORUM = 5
 
 
 def _opens(picture: bytes) -> bool:
@@ -22,18 +24,19 @@ def _opens(picture: bytes) -> bool:
     return True
 
 
-def watch(client: Client, record: BinaryIO) -> None:
+def watch(clients: list[Client], report: Callable[[object], object]) -> None:
     reported = 0.0
     while True:
         try:
-            while sighting := client.next():
-                served = Served(sighting.camera, sighting.end, _opens(sighting.picture))
-                record.write(msgspec.json.encode(served) + b"\n")
-                client.vote(sighting, suspicious=True)
+            while sighting := clients[0].next():
+                report(Served(sighting.camera, sighting.end, _opens(sighting.picture)))
+                for client in clients:
+                    if client.vote(sighting, suspicious=True).alert:
+                        report(Alerted(sighting.id, zlib.crc32(sighting.picture)))
             if not reported:
-                print(f"watching {client.url}", flush=True)
+                print(f"watching {clients[0].url}", flush=True)
             if time.monotonic() > reported + _HEARTBEAT:
-                record.write(msgspec.json.encode(Polled()) + b"\n")
+                report(Polled())
                 reported = time.monotonic()
         except OSError as error:
             print(error, flush=True)
@@ -41,5 +44,10 @@ def watch(client: Client, record: BinaryIO) -> None:
 
 
 if __name__ == "__main__":
+    logins = [Login(f"spotter-{number + 1}") for number in range(_QUORUM)]
+    keys = [sign(os.environ[SECRET_VARIABLE], login) for login in logins]
     with open(os.environ["CAMRIG_EVENTS"], "ab", buffering=0) as events:
-        watch(Client(sys.argv[1], spotter=f"{os.uname().nodename}-{os.getpid()}"), events)
+        watch(
+            [Client(sys.argv[1], key, timeout=2) for key in keys],
+            lambda event: events.write(msgspec.json.encode(event) + b"\n"),
+        )

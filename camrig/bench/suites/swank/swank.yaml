@@ -17,11 +17,13 @@ zones:
         run:
           swank:
             command: camrig system swank serve --cameras "$CAMRIG_CAMERAS" --listen 0.0.0.0:80 --data data
+            env: &secret {CAMRIG_SWANK_SECRET: only-inside-this-rig}
             ready: {port: 80}
       desk:
         run:
           spotter:
             command: python3 -m camrig.bench.suites.swank.spotter http://server
+            env: *secret
             after: [server/swank]
             ready: {log: watching}
   atlanta:
@@ -50,5 +52,6 @@ checks:
   - {check: cameras-watched, by: server, within: 15s}
   - {check: intruders-served, by: server, within: 30s}
   - {check: quiet-cameras-unreported}
+  - {check: alerts-kept, host: server}
   - {check: running, target: [server/swank, desk/spotter]}
   - {check: log, target: server/swank, has: resynchronised the result pipe, lacks: restarting web}

@@ -1,0 +1,154 @@
+"""One HTTP connection to a camera, read in few, large pieces."""
+
+import asyncio
+import re
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from camrig.system.swank.cameras import Camera
+from camrig.system.swank.chunked import Dechunker
+from camrig.system.swank.passwords import Refused, authorization
+from camrig.system.swank.sink import READ_EVERY, SILENCE, Sink
+from camrig.system.swank.splitters import choose_splitter
+
+CONNECT_TIMEOUT = 1.5  # room for the kernel to repeat a lost SYN, after 1 s
+_MAX_HEAD = 16 << 10
+_MAX_LOW_WATER = 512 << 10
+_HEAD_END = re.compile(rb"\r?\n\r?\n")
+_STATUS = re.compile(rb"HTTP/1\.\d +(\d{3})")
+_scratch = memoryview(bytearray(4 * _MAX_LOW_WATER))
+
+
+class _Answer(NamedTuple):
+    status: int
+    head: str
+    body: bytes  # as much as came with the head
+
+    def headers(self, name: str) -> list[str]:
+        return re.findall(rf"^{name}[ \t]*:[ \t]*([^\r\n]*)", self.head, re.I | re.M)
+
+
+async def read(camera: Camera, sink: Sink) -> None:
+    """Hand frames to `sink` until the stream fails, and then raise OSError or ValueError."""
+    with ExitStack() as stack:
+        sock = stack.enter_context(await _connect(camera))
+        answer = await _request(sock, camera, "")
+        if answer.status == 401 and camera.user:
+            sock.close()
+            login = authorization(camera, answer.headers("www-authenticate"))
+            sock = stack.enter_context(await _connect(camera))
+            answer = await _request(sock, camera, f"Authorization: {login}\r\n")
+        if answer.status == 401:
+            raise Refused(camera)
+        if answer.status != 200:
+            raise ValueError(f"it answered with HTTP status {answer.status}")
+        chunked = "chunked" in "".join(answer.headers("transfer-encoding")).lower()
+        unwrap: Callable[[bytes], bytes] = Dechunker().feed if chunked else bytes
+        first = unwrap(answer.body)
+        async with asyncio.timeout(SILENCE):
+            while len(first) < 4:
+                first += unwrap(await _receive(sock))
+        splitter = choose_splitter("".join(answer.headers("content-type")).lower(), first)
+
+        def take(body: bytes) -> None:
+            if sink.recording:
+                sink.recording.put(splitter.format, body)
+            if (frames := splitter.feed(body, sink.wanted())) and splitter.codec:
+                sink.take(splitter.codec, frames)
+
+        take(first)
+        await _pump(sock, lambda data: take(unwrap(data)))
+
+
+async def _connect(camera: Camera) -> socket.socket:
+    loop = asyncio.get_running_loop()
+    failure = OSError(f"{camera.host} has no address")
+    for family, kind, _, _, address in await loop.getaddrinfo(
+        camera.host, camera.port, type=socket.SOCK_STREAM
+    ):
+        with ExitStack() as stack:
+            sock = stack.enter_context(socket.socket(family, kind))
+            sock.setblocking(False)
+            try:
+                async with asyncio.timeout(CONNECT_TIMEOUT):
+                    await loop.sock_connect(sock, address)
+            except OSError as error:
+                failure = error
+            else:
+                stack.pop_all()
+                return sock
+    raise failure
+
+
+async def _request(sock: socket.socket, camera: Camera, headers: str) -> _Answer:
+    # HTTP/1.0, as in the paper: most cameras then send no chunk framing to strip from every read.
+    head = f"GET {camera.target} HTTP/1.0\r\nHost: {camera.authority}\r\nUser-Agent: swank\r\n"
+    request = f"{head}{headers}\r\n".encode(errors="surrogateescape")
+    data = b""
+    async with asyncio.timeout(SILENCE):
+        await asyncio.get_running_loop().sock_sendall(sock, request)
+        while not (end := _HEAD_END.search(data)) and len(data) <= _MAX_HEAD:
+            data += await _receive(sock)
+    if not end or not (status := _STATUS.match(data)):
+        raise ValueError("its answer is not HTTP")
+    text = data[: end.start()].decode(errors="surrogateescape")
+    return _Answer(int(status[1]), text, data[end.end() :])
+
+
+async def _receive(sock: socket.socket) -> bytes:
+    return _unless_closed(await asyncio.get_running_loop().sock_recv(sock, _MAX_HEAD))
+
+
+async def _pump(sock: socket.socket, take: Callable[[bytes], None]) -> None:
+    """Read once in READ_EVERY, rather than for every frame, until the stream fails.
+
+    SO_RCVLOWAT, at twice what is expected, wakes us sooner if the stream ends or swells. It also
+    makes the kernel keep that much room for it.
+    """
+    loop = asyncio.get_running_loop()
+    failed: asyncio.Future[None] = loop.create_future()
+    heard, mark = time.monotonic(), 0
+    timer: asyncio.TimerHandle
+
+    def expect(size: int) -> None:
+        nonlocal mark
+        if 1.5 * size > mark < _MAX_LOW_WATER:
+            mark = min(2 * size, _MAX_LOW_WATER)
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, mark)
+
+    def collect() -> None:
+        nonlocal heard, timer
+        if failed.done():
+            return
+        now = time.monotonic()
+        timer.cancel()
+        # Cameras wake in groups: each waking of the process costs more than a read.
+        timer = loop.call_later(READ_EVERY - (now + 0.025) % 0.05 + 0.025, collect)
+        try:
+            size = sock.recv_into(_scratch)
+            take(_unless_closed(bytes(_scratch[:size])))
+            expect(size)
+            heard = now
+        except BlockingIOError:
+            if now - heard > SILENCE - READ_EVERY / 2:
+                failed.set_exception(TimeoutError(f"silent for {now - heard:.0f} s"))
+        except Exception as error:
+            failed.set_exception(error)
+
+    expect(16 << 10)
+    timer = loop.call_later(READ_EVERY / 4, collect)
+    loop.add_reader(sock.fileno(), collect)
+    try:
+        await failed
+    finally:
+        timer.cancel()
+        loop.remove_reader(sock.fileno())
+
+
+def _unless_closed(data: bytes) -> bytes:
+    if not data:
+        raise ConnectionError("it closed the connection")
+    return data

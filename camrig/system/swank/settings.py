@@ -1,0 +1,24 @@
+"""What `swank serve` was told."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from camrig.system.streams.writer import Writer
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    interval: float
+    detector: str
+    detectors: int
+    detector_memory: int
+    min_free_memory: int
+    quorum: int
+    webhook: str | None = field(repr=False)
+    record: str | None = field(repr=False)
+    record_token: Path | None
+
+    def writer(self) -> Writer | None:
+        """It has a thread, so each process makes its own."""
+        return Writer(self.record, token=self.record_token) if self.record else None

@@ -1,0 +1,48 @@
+"""Sheds load as early as possible, and equally from every camera."""
+
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+log = logging.getLogger(__name__)
+
+_LEAST = 1 / 16  # every camera is still looked at now and then
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+class Shedder:
+    """Cuts the share of chunks admitted while there is pressure, and raises it again after."""
+
+    def __init__(self) -> None:
+        self.share = 1.0
+        self._credit: defaultdict[str, float] = defaultdict(float)
+
+    def admit(self, camera: str) -> bool:
+        # Cameras start out of step, or all would be admitted in the same second.
+        credit = (self._credit[camera] or hash(camera) % 997 / 997) + self.share
+        self._credit[camera] = credit % 1 or 1e-9
+        return credit >= 1
+
+    def adjust(self, pressure: str | None) -> None:
+        """Called once a second, with the reason to shed if there is one."""
+        before = self.share
+        self.share = max(before * 0.7, _LEAST) if pressure else min(before * 1.3 + 0.1, 1)
+        if before == 1 > self.share:
+            log.warning("shedding load: %s", pressure)
+        elif before < 1 == self.share:
+            log.info("no longer shedding load")
+
+
+def free_memory() -> int:
+    """Of the machine, or of the container or service (cgroup v2) if that has less."""
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # no cgroup v2, or its limit is "max"
+        group = _CGROUP / Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
+        limit = int((group / "memory.max").read_text())
+        stat = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+        used = int((group / "memory.current").read_text()) - int(stat["file"])
+        free = min(free, limit - used)
+    return int(free)

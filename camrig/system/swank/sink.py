@@ -1,0 +1,23 @@
+"""What a connection to a camera, of either kind, hands its frames to."""
+
+from typing import Protocol
+
+from camrig.system.swank.frames import Codec, Frame
+from camrig.system.swank.recording import Recording
+
+READ_EVERY = 1.0  # seconds; the longest that frames wait before a sink gets them
+SILENCE = 4.0  # seconds without a byte, after which a camera counts as gone
+
+
+class Sink(Protocol):
+    recording: Recording | None
+
+    def wanted(self) -> int | None:
+        """How many pictures that decode by themselves would do for now; None for all."""
+
+    def take(self, codec: Codec, frames: list[Frame]) -> None: ...
+
+
+def describe(error: Exception) -> str:
+    """Why a connection failed, in words for its operator."""
+    return getattr(error, "strerror", None) or str(error) or "it did not answer in time"

@@ -1,0 +1,62 @@
+"""Posts each stored alert to a URL, at least once."""
+
+import asyncio
+import logging
+import math
+import os
+
+import aiohttp
+import msgspec
+
+from camrig.system.service.backoff import Backoff
+from camrig.system.swank.alert import Alert
+from camrig.system.swank.alerts import Alerts
+
+log = logging.getLogger(__name__)
+
+TOKEN_VARIABLE = "CAMRIG_WEBHOOK_TOKEN"
+_TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=2)
+
+
+class Webhook:
+    def __init__(self, url: str, alerts: Alerts) -> None:
+        self._url, self._alerts = url, alerts
+        self._queue: asyncio.Queue[Alert] = asyncio.Queue()
+        self.unsent = 0
+        self.problem = ""  # never with the URL, which may be a secret
+        for alert in alerts.unsent():
+            self.send(alert)
+
+    def send(self, alert: Alert) -> None:
+        self.unsent += 1
+        self._queue.put_nowait(alert)
+
+    async def deliver(self) -> None:
+        backoff, lasted = Backoff(first=0.25, cap=4, steady=1), 0.0
+        headers = {"Content-Type": "application/json"}
+        if token := os.environ.get(TOKEN_VARIABLE):
+            headers["Authorization"] = f"Bearer {token}"
+        async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT) as session:
+            while True:
+                alert = await self._queue.get()
+                problem = await self._post(session, alert)
+                if problem and problem != self.problem:
+                    log.warning("the webhook %s; trying again", problem)
+                self.problem = problem
+                if problem:
+                    self._queue.put_nowait(alert)  # last, so that it holds up no other
+                    await asyncio.sleep(backoff.after(lasted))
+                else:
+                    self._alerts.mark_sent(alert.id)
+                    self.unsent -= 1
+                lasted = 0 if problem else math.inf
+
+    async def _post(self, session: aiohttp.ClientSession, alert: Alert) -> str:
+        body, headers = msgspec.json.encode(alert), {"Idempotency-Key": alert.id}
+        try:
+            # Following a redirect would turn the POST into a GET, and lose the alert.
+            post = session.post(self._url, data=body, headers=headers, allow_redirects=False)
+            async with post as answer:
+                return "" if 200 <= answer.status < 300 else f"answered {answer.status}"
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            return f"cannot be reached ({type(error).__name__})"

@@ -1,0 +1,77 @@
+"""Swank against the rig's cameras, with their passwords and quirks, and into Streams."""
+
+import signal
+import socket
+import subprocess
+import time
+from dataclasses import replace
+
+import av
+import pytest
+
+from camrig import Rig
+from camrig.system.swank.cameras import parse_camera
+from camrig.system.swank.passwords import authorization
+from tests.rigs import SMALL, scenario
+from tests.support import CAMRIG, wait_until
+
+MJPEG_QUIRKS = ["dashed-boundary", "no-content-length", "chunked", "late-boundary", "jpeg-padding"]
+GROUPS = {
+    "locked": {"password": "s3cret"},
+    "hevc": {"video": SMALL | {"codec": "h265"}},
+    "bare": {"quirks": ["no-sprop"]},
+    **{name: {"video": SMALL | {"codec": "mjpeg"}, "quirks": [name]} for name in MJPEG_QUIRKS},
+}
+
+
+def test_digest_gives_the_answer_in_rfc_2069s_manner_and_basic_is_a_last_resort():
+    camera = parse_camera("gate", "http://Mufasa:CircleOfLife@localhost/dir/index.html")
+    digest = 'Digest realm="testrealm@host.com", nonce="dcd98b7102dd2f0e8b11d0f600bfb0c093"'
+    answer = authorization(camera, ['Basic realm="x"', digest])
+    assert 'response="1949323746fe6a43ef61f9606e7febea"' in answer
+    assert authorization(replace(camera, password="a"), ["Basic"]) == "Basic TXVmYXNhOmE="
+
+
+def test_probe_reads_what_real_cameras_send(tmp_path):
+    groups = {name: {"count": 1, "video": SMALL} | its for name, its in GROUPS.items()}
+    zones = {"site": {"cameras": groups, "hosts": {"box": {}}}}
+    urls = [f"http://{name}-1/video" for name in [*MJPEG_QUIRKS, "hevc"]]
+    urls += ["rtsp://hevc-1/main", "rtsp://bare-1/main"]
+    urls += ["http://admin:s3cret@locked-1/video", "rtsp://admin:s3cret@locked-1/main"]
+    wrong = [url.replace("s3cret", "wr0ng") for url in urls[-2:]]
+    with Rig(scenario(zones), out=tmp_path / "run") as rig:
+        for url in urls + wrong:
+            done = rig.host("box").run(f"camrig system swank probe {url} 2>&1", check=False)
+            said = "refused the user or password" if url in wrong else "Swank can read"
+            assert said in done.stdout, url
+            assert not any(word in done.stdout for word in ["s3cret", "wr0ng", "damaged"])
+
+
+@pytest.fixture
+def streams(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    command = [CAMRIG, "system", "streams", "serve", "--listen", address]
+    with subprocess.Popen(command, cwd=tmp_path) as server:
+        try:
+            wait_until((tmp_path / "streams-data/token").exists, 30, "the token")
+            yield server, f"tcp://{address}"
+        finally:
+            server.kill()
+
+
+def test_cameras_are_recorded_and_a_stopped_server_stalls_nothing(camera, serve, streams, tmp_path):
+    server, url = streams
+    cameras = {name: camera(name, intruder=True) for name in ["mpegts", "annexb", "jpeg"]}
+    swank = serve(cameras, record=url, record_token_file="streams-data/token")
+    swank.wait_sighting("mpegts")
+    server.send_signal(signal.SIGSTOP)
+    for name in cameras:
+        swank.wait_sighting(name, after=time.time())
+    server.send_signal(signal.SIGCONT)
+    for name in cameras:
+        export = [CAMRIG, "system", "streams", "export", name, "-o", f"{name}.mp4"]
+        wait_until(lambda: not subprocess.call(export, cwd=tmp_path), 30, "a clip")  # noqa: B023
+        with av.open(tmp_path / f"{name}.mp4") as clip:
+            assert {picture.width for picture in clip.decode(video=0)} == {320}
+        assert swank.health(name)["unrecorded"] == 0
