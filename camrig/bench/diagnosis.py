@@ -3,7 +3,8 @@
 import os
 import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -29,19 +30,25 @@ class Finding(NamedTuple):
     detail: str
 
 
+@contextmanager
+def trial_rig(topology: Mapping[str, object]) -> Iterator[Rig]:
+    """One that leaves no run behind."""
+    with TemporaryDirectory() as out, Rig(Topology.model_validate(topology), out=Path(out)) as rig:
+        yield rig
+
+
 def examine() -> Iterator[Finding]:
     cores = len(os.sched_getaffinity(0))
     yield Finding("machine", True, f"Linux {os.uname().release}, {cores} cores, uid {os.getuid()}")
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     cameras = max(files // FILES_FOR_A_NODE - 50, 0)
     yield Finding("open files", True, f"{files}, enough for {cameras} cameras")
-    with TemporaryDirectory() as directory:
-        try:
-            with Rig(Topology.model_validate(_TRIAL), out=Path(directory)) as rig:
-                yield Finding("rig", True, "namespaces, bridges, shaping and a camera came up")
-                yield from _try(rig)
-        except (CamrigError, OSError) as error:
-            yield Finding("rig", False, str(error))
+    try:
+        with trial_rig(_TRIAL) as rig:
+            yield Finding("rig", True, "namespaces, bridges, shaping and a camera came up")
+            yield from _try(rig)
+    except (CamrigError, OSError) as error:
+        yield Finding("rig", False, str(error))
 
 
 def _try(rig: Rig) -> Iterator[Finding]:

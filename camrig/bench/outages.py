@@ -18,6 +18,10 @@ from camrig.emulator.effects import (
 from camrig.emulator.events import FaultBegan, FaultEnded, FaultProved
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
+from camrig.netns.shape import Shape
+
+_AMPLE_RATE = 10**7  # for one camera
+_HEAVY_LOSS, _LONG_DELAY = 0.02, 0.5  # from here on, TCP may not sustain a camera's bitrate
 
 
 class Outage(NamedTuple):
@@ -40,7 +44,7 @@ def _holds_down(effect: ProcessEffect) -> bool:
 
 
 def _crossing(effect: Degrade, targets: Targets, watched: dict[str, set[str]]) -> set[str]:
-    """The cameras whose video takes the cable. A bad one may be as good as cut."""
+    """The cameras whose video takes the cable."""
     ends, nodes = {effect.source, effect.destination}, targets.entries
     if node := next(iter(ends & nodes.keys()), None):
         return {node} | watched[node]
@@ -50,6 +54,12 @@ def _crossing(effect: Degrade, targets: Targets, watched: dict[str, set[str]]) -
         for camera in cameras
         if client in nodes and {nodes[client].zone, nodes[camera].zone} == ends
     }
+
+
+def _severe(shape: Shape, cameras: int) -> bool:
+    """Whether video might not get through. A milder impairment excuses no gap."""
+    narrow = shape.rate is not None and shape.rate < _AMPLE_RATE * cameras
+    return narrow or shape.loss >= _HEAVY_LOSS or shape.delay + shape.jitter >= _LONG_DELAY
 
 
 def outages(
@@ -74,7 +84,8 @@ def outages(
             elif isinstance(effect, FillDisk):
                 cut |= watched[effect.host]
             elif isinstance(effect, Degrade):
-                cut |= _crossing(effect, targets, watched)
+                crossing = _crossing(effect, targets, watched)
+                cut |= crossing if _severe(effect.shape, len(crossing)) else set()
             elif isinstance(effect, Drop):  # TCP needs both directions
                 ends = effect.sources, effect.destinations
                 for near, far in (ends, ends[::-1]):

@@ -14,7 +14,7 @@ from scapy.packet import Packet
 from camrig.bench.nodes import Node
 
 _SO_TIMESTAMPNS, _TIMESPEC = 35, struct.Struct("qq")
-HEADERS = 14 + 20 + 8  # Ethernet, IP and UDP, which count towards a rate
+_HEADERS = 14 + 20 + 8  # Ethernet, IP and UDP, which count towards a rate
 
 
 class Probe(Packet):  # type: ignore[misc]
@@ -85,4 +85,4 @@ def round_trips(first: Node, second: Node, count: int, interval: float = 0.005) 
 def rate_of(arrivals: list[Arrival], size: int) -> float:
     """Bits a second on the cable, leaving out the first fifth, which a bucket lets by at once."""
     steady = arrivals[len(arrivals) // 5 :]
-    return (len(steady) - 1) * (size + HEADERS) * 8 / (steady[-1].at - steady[0].at)
+    return (len(steady) - 1) * (size + _HEADERS) * 8 / (steady[-1].at - steady[0].at)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import camrig
 from camrig.emulator import inventory
-from camrig.emulator.client import Client, claim
+from camrig.emulator.client import Client, claim, sweep
 from camrig.emulator.clips import filmed
 from camrig.emulator.launch import Init
 from camrig.emulator.plan import Plan
@@ -43,8 +43,8 @@ def bring_up(
             "takes root: run this with sudo. A scenario without `devices` needs no privilege."
         )
     control, listener = claim(name, exact_name)
-    with listener, ExitStack() as on_failure:
-        on_failure.callback(control.unlink, missing_ok=True)
+    with ExitStack() as on_failure, listener:
+        on_failure.callback(sweep)
         client = Client(control)
         directory = make_directory()
         (directory / "logs").mkdir()

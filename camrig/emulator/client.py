@@ -6,7 +6,8 @@ import select
 import socket
 import stat
 import weakref
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -53,14 +54,26 @@ def live_rigs() -> list[str]:
     return sorted(path.stem for path in runtime_directory().glob("*.sock") if _is_up(path))
 
 
-def claim(name: str, exact: bool) -> tuple[Path, socket.socket]:
-    """A listening control socket for a new rig: NAME, or unless `exact` the next free NAME-N."""
+@contextmanager
+def _swept() -> Iterator[Path]:
+    """The runtime directory, locked, and rid of the sockets of rigs that were killed."""
     directory = runtime_directory()
     with open(directory / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for path in directory.glob("*.sock"):
-            if not _is_up(path):  # left by a rig that was killed
+            if not _is_up(path):
                 path.unlink(missing_ok=True)
+        yield directory
+
+
+def sweep() -> None:
+    with _swept():
+        pass
+
+
+def claim(name: str, exact: bool) -> tuple[Path, socket.socket]:
+    """A listening control socket for a new rig: NAME, or unless `exact` the next free NAME-N."""
+    with _swept() as directory:
         names = (name if number == 1 else f"{name}-{number}" for number in count(1))
         path = next(p for n in names if not (p := directory / f"{n}.sock").exists())
         if exact and path.stem != name:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _PARTIAL = ".camrig-copying"
+_CHANGED_MEANWHILE = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
 
 def _copy_data(source: Path, copy: Path, size: int) -> None:
@@ -42,7 +43,7 @@ class Mirror:
         found: dict[Path, os.stat_result] = {}
         for directory, directories, files in os.walk(self._source):
             for name in directories + files:
-                with suppress(FileNotFoundError):
+                with suppress(*_CHANGED_MEANWHILE):
                     path = Path(directory, name)
                     found[path.relative_to(self._source)] = path.lstat()
         for gone in sorted(self._copied.keys() - found.keys(), reverse=True):
@@ -53,7 +54,7 @@ class Mirror:
             version = status.st_ino, status.st_size, status.st_ctime_ns
             first = names.setdefault(status.st_ino, path)
             if self._copied.get(path) != version:
-                with suppress(FileNotFoundError):
+                with suppress(*_CHANGED_MEANWHILE):
                     self._copy_one(path, status, first)
                     self._copied[path] = version
 

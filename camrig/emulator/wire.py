@@ -17,6 +17,7 @@ from camrig.netns.ring import Ring, inlet
 from camrig.netns.shape import Shape
 
 _GRAIN = 0.0004  # the least time between two rounds of sending: a wake-up costs several packets
+_BLOCKS_A_ROUND = 8  # of the ring: a megabyte, after which sending gets its turn
 _MOST_HELD = 1 << 29  # bytes in flight: 1 Gbit/s for 4 s
 
 
@@ -56,11 +57,14 @@ class Wire:
             wake = max(self._held[0][0], sent_at + _GRAIN) if self._held else since + 1
             # select(), because poll() and epoll count in whole milliseconds.
             wait = min(wake, since + 1) - time.monotonic()
-            readable = select.select([ring.fileno(), control], [], [], max(wait, 0))[0]
-            if control in readable:
+            # A wake-up costs as much as several packets, so an imminent one serves the ring too.
+            watched = [control] if wait <= _GRAIN else [control, ring.fileno()]
+            if control in select.select(watched, [], [], max(wait, 0))[0]:
                 self._obey()
                 self._channel.send(Done())
-            self._admit(ring)
+            for _ in range(_BLOCKS_A_ROUND):
+                if not self._admit(ring):
+                    break
             now = time.monotonic()
             if self._held and self._held[0][0] <= now:
                 self._release(now)
@@ -78,8 +82,10 @@ class Wire:
             else:
                 self._lines[index] = _Line(next(outlets), shape)
 
-    def _admit(self, ring: Ring) -> None:
+    def _admit(self, ring: Ring) -> bool:
+        """Whether the ring had any frames."""
         random, lines, held, order = self._random, self._lines, self._held, self._order
+        frame = None
         for index, arrival, frame in ring.read():
             if (line := lines.get(index)) is None:
                 continue
@@ -101,6 +107,7 @@ class Wire:
             if shape.duplicate and random() < shape.duplicate:
                 heappush(held, (due, next(order), line.outlet, frame))
                 self._held_bytes += len(frame)
+        return frame is not None
 
     def _release(self, now: float) -> None:
         held = self._held

@@ -48,6 +48,7 @@ class World:
         self._tasks = tasks
         self._began = time.monotonic()
         self._farms = list(dict.fromkeys(farms.values()))
+        self._services = services
         self._workers = [*self._farms, wire, *services]
         self._usage: dict[str, Usage] = {}
         self._taking: list[Taking] = []
@@ -75,6 +76,8 @@ class World:
         await self._shaper.start()
         for camera in self._boot.plan.cameras:
             await self._hear_from(camera)
+        for service in self._services:
+            await service.ask(None)
         await self._devices.attach()
         own = {"init": 1} | {worker.name: worker.pid for worker in self._workers}
         self._tasks.create_task(usage.sample(own, self._running, self._record))

@@ -14,7 +14,7 @@ from tests.rigs import scenario, site
 from tests.unprivileged import unprivileged
 
 pytestmark = [pytest.mark.full_size, pytest.mark.timeout(900)]
-ROOT = Path(__file__).parents[2]
+HERE = Path(__file__).parent
 MODULES = "9p 9pnet_virtio veth bridge sch_tbf sch_ingress cls_bpf act_mirred ifb sch_netem"
 MODULES += " tcp_diag macvlan"
 NINE_P = "mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000"
@@ -32,11 +32,11 @@ INSIDE = """
 export PATH={path} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 EXPECTED_BACKEND=netem
 ulimit -Hn 524288  # as systemd would
 cp -r /run/out/cache /run/home && chmod -R a+rwX /run/home
+cd /run/out && {as_root}
 {as_user}
-cp /run/home/report.xml /run/out
+cp /run/home/user.xml /run/out
 /run/busybox poweroff -f
 """
-SUITES = ["test_conformance.py", "on_stock_kernel.py"]
 
 
 def share(tag, path, *more):
@@ -51,20 +51,26 @@ def test_the_suites_pass_in_a_guest(tmp_path, monkeypatch):
         patch.setenv("XDG_CACHE_HOME", str(out / "cache"))
         filmed(scenario(site(count=1)), None)
     tests = [sys.executable, "-m", "pytest", "--noconftest", "-p", "camrig.bench.pytest_plugin"]
-    tests += ["-p", "no:cacheprovider", "--assert=plain", "-v", "--durations=8", "--tb=short"]
-    tests += ["--junitxml=report.xml", *(Path(__file__).with_name(name) for name in SUITES)]
-    as_user = shlex.join(unprivileged("/run/home", *tests))
+    tests += ["-p", "no:cacheprovider", "--assert=plain", "-v", "--tb=short", "--color=no"]
+    suites = [HERE / "test_conformance.py", HERE / "on_stock_kernel.py"]
+    as_user = shlex.join(unprivileged("/run/home", *tests, "--junitxml=user.xml", *suites))
+    own_card = str(HERE / "hardware" / "on_own_card.py")
+    as_root = shlex.join([*tests, "--junitxml=root.xml", "--basetemp=/tmp/root", own_card])
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin:/usr/sbin:/sbin"
-    (out / "inside").write_text(INSIDE.format(path=shlex.quote(path), as_user=as_user))
+    (out / "inside").write_text(
+        INSIDE.format(path=shlex.quote(path), as_user=as_user, as_root=as_root)
+    )
     machine = guest(
         tmp_path,
         BOOT.format(nine_p=NINE_P),
         MODULES.split(),
         *("-m", "2G", "-smp", "2", "-serial", "stdio"),
+        *("-netdev", "hubport,id=nowhere,hubid=0", "-device", "virtio-net-pci,netdev=nowhere"),
         *share("root", "/", "readonly=on"),
         *share("out", out),
     )
     subprocess.run(machine, stdin=subprocess.DEVNULL, check=True)
-    totals = ElementTree.parse(out / "report.xml").find("testsuite").attrib
-    assert int(totals["tests"]) > 20
-    assert [totals[key] for key in ("errors", "failures", "skipped")] == ["0"] * 3
+    for report, least in (("user.xml", 20), ("root.xml", 1)):
+        totals = ElementTree.parse(out / report).find("testsuite").attrib
+        assert int(totals["tests"]) >= least
+        assert [totals[key] for key in ("errors", "failures", "skipped")] == ["0"] * 3

@@ -9,12 +9,17 @@ from camrig.errors import RigError
 
 
 @click.command()
+@click.option("--measure", is_flag=True, help="Also measure accuracy and capacity; takes a minute.")
 @json_option
-def doctor(as_json: bool) -> None:
+def doctor(measure: bool, as_json: bool) -> None:
     """Try each thing that a rig needs of this machine, and say how to fix what fails."""
     from camrig.bench.diagnosis import examine
 
     findings = list(examine())
+    if measure and all(each.ok for each in findings):
+        from camrig.bench import accuracy
+
+        findings += accuracy.examine()
     rows = [
         {
             "part": each.part,

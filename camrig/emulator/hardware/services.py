@@ -73,7 +73,9 @@ def _bound(address: str, port: int) -> socket.socket:
 
 
 def serve(plan: Plan, spaces: dict[str, int], channel: Channel) -> None:
-    """Until the rig ends."""
+    """Until the rig ends. The init's one request says that the routers have their addresses."""
+    channel.send(Done())
+    channel.receive(None)
     names = {f"{node.name.lower()}.".encode(): node.address for node in plan.nodes}
     selector = selectors.DefaultSelector()
     for zone in plan.zones:

@@ -33,8 +33,7 @@ def state(interface):
 def kill_and_compare(rig, interface, before):
     """`kill -9` of all that the rig started, even its steward, leaves the interface as it was."""
     assert state(interface)["promiscuity"] == 1
-    started = psutil.Process().children()
-    for process in started:
+    for process in psutil.Process().children():
         if process.cmdline()[:1] in (["camrig steward"], ["camrig rig"]):
             os.kill(process.pid, signal.SIGKILL)
     wait_until(lambda: not rig.client.alive(), 30)

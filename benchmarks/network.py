@@ -1,0 +1,140 @@
+"""The network's accuracy, how fast faults begin, and the wire beside wirefilter."""
+
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.report import figure, percentile
+from benchmarks.streaming import received
+from benchmarks.support import ISOLATED, rig_of, settle
+from camrig import Impair, Partition, Reset, Unplug, units
+from camrig.bench import accuracy
+from camrig.bench.probes import round_trips
+from camrig.emulator.events import FaultBegan
+from camrig.netns import namespace
+
+DELAY = 0.02
+STREAMS = 1, 8  # one stream is held back by its 4 MB send buffer
+
+
+def idle():
+    with rig_of(accuracy.PAIR) as rig:
+        for delay in (0.001, DELAY, 0.1):
+            error = statistics.median(accuracy.round_trip_errors(rig, delay, 100))
+            allowed = max(1, 0.02 * 2000 * delay)
+            figure(
+                f"round trip of {2000 * delay:g} ms, over by", error * 1e3, "ms", at_most=allowed
+            )
+        for share in (0.001, 0.05):
+            lost, distance = accuracy.loss_error(rig, share, 8000)
+            figure(f"loss of {share:.1%} was {lost:.2%}; of the 99.9% bound", distance, at_most=1)
+        for rate in (64_000, 10**6, 10**8, 10**9):
+            error = accuracy.measured_rate(rig, rate) / rate * 100 - 100
+            figure(f"rate of {units.format_rate(rate)}, off by", error, "%", at_least=-5, at_most=5)
+
+
+def loaded():
+    """The probes share the delayed link with the video."""
+    sink = {"command": 'python3 "$CAMRIG_SCENARIO_DIR/sink.py"', "ready": {"log": "reading"}}
+    zones = {
+        "yard": {"cameras": {"camera": {"count": 540}}, "hosts": {"a": {}}},
+        "office": {"hosts": {"server": {"run": {"sink": sink}}, "b": {}}},
+    }
+    with rig_of({"zones": zones, "links": [{"between": list(zones), "delay": "20ms"}]}) as rig:
+        time.sleep(2)
+        start, before = received(rig)
+        trips = round_trips(rig.host("a"), rig.host("b"), 400)
+        end, after = received(rig)
+    figure("camera traffic", (after - before) * 8e-6 / (end - start), "Mbit/s", at_least=500)
+    error = percentile(trips, 0.99) - 2 * DELAY
+    figure("  round trip of 40 ms beside it, p99 over by", error * 1e3, "ms", at_most=5)
+
+
+def onset():
+    zone = {"hosts": {"box": {}}, "cameras": {"camera": {"count": 1000}}}
+    with rig_of({"zones": {"site": zone}}) as rig:
+        for target, limit in (("camera-1", 50), ("camera-*", 1000)):
+            faults = Unplug(target), Partition(target, "box"), Impair(target, delay="20ms")
+            for fault in (*faults, Reset(target)):
+                with rig.host("box").connect("camera-1", 80):
+                    called = time.monotonic()
+                    with rig.inject(fault):
+                        took = rig.record().events(FaultBegan)[-1].at - called
+                figure(f"{fault.label} is in force after", took * 1e3, "ms", at_most=limit)
+                time.sleep(0.3)
+
+
+def goodputs(open_socket, address):
+    """Mbit/s of each number of STREAMS. `open_socket` takes 0 for the sending end, or 1."""
+    with open_socket(1) as listener:
+        listener.bind((address, 0))
+        listener.listen()
+
+        def stream(sender, receiver):
+            with sender, receiver:
+                return accuracy.goodput(sender, receiver, 2) / 1e6
+
+        for count in STREAMS:
+            senders = [open_socket(0) for _ in range(count)]
+            receivers = []
+            for sender in senders:
+                sender.connect(listener.getsockname())
+                receivers.append(listener.accept()[0])
+            with ThreadPoolExecutor(count) as pool:
+                yield sum(pool.map(stream, senders, receivers))
+
+
+def through_wirefilter():
+    """Run in namespaces of its own."""
+    with namespace.returning():
+        spaces = [namespace.enter_new({}) for _ in range(2)]
+    near, far = (
+        ["nsenter", f"--net=/proc/{os.getpid()}/fd/{space}", "vde_plug", "tap://t0"]
+        for space in spaces
+    )
+    subprocess.Popen(["dpipe", *near, "=", "wirefilter", "-d", f"{DELAY * 1000:g}", "=", *far])
+    time.sleep(0.5)
+    for number, space in enumerate(spaces, 1):
+        with namespace.inside(space):
+            script = f"address add 10.9.0.{number}/24 dev t0\nlink set t0 up\n"
+            subprocess.run(["ip", "-batch", "-"], input=script, text=True, check=True)
+
+    def open_socket(end):
+        with namespace.inside(spaces[end]):
+            return socket.socket()
+
+    print(*goodputs(open_socket, "10.9.0.2"))
+
+
+def throughput():
+    fast = {"nic": {"rate": "30gbit"}}
+    zones = {"near": {"hosts": {"a": fast}}, "far": {"hosts": {"b": fast}}}
+    links = [{"between": list(zones), "delay": "20ms", "rate": "30gbit"}]
+    with rig_of({"zones": zones, "links": links}) as rig:
+        hosts, backend = [rig.host("a"), rig.host("b")], rig.status().backend
+        ours = list(goodputs(lambda end: hosts[end].socket(), hosts[1].address))
+    for count, rate in zip(STREAMS, ours, strict=True):
+        figure(f"TCP streams: {count}, at 20 ms each way, on {backend}", rate, "Mbit/s")
+    if not (shutil.which("wirefilter") and os.access("/dev/net/tun", os.W_OK)):
+        print("  wirefilter is left out: it needs vde-wirefilter, vdeplug and /dev/net/tun")
+        return
+    code = "from benchmarks.network import through_wirefilter; through_wirefilter()"
+    printed = subprocess.check_output([*ISOLATED, sys.executable, "-c", code], timeout=60)
+    for count, rate, theirs in zip(STREAMS, ours, map(float, printed.split()), strict=True):
+        figure(f"TCP streams: {count}, through vde's wirefilter", theirs, "Mbit/s")
+        figure("  ours is", rate / theirs, "times", at_least=5)
+
+
+def main():
+    for part in (idle, throughput, loaded, onset):
+        settle()
+        part()
+
+
+if __name__ == "__main__":
+    main()
