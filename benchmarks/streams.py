@@ -1,8 +1,9 @@
 """Streams beside Redis Streams, and by itself on large stores.
 
-`python -m benchmarks.streams [redis] [small] [history] [cameras]` runs only those parts.
+`python -m benchmarks.streams [redis] [small] [history] [cameras] [swank]` runs only those parts.
 """
 
+import json
 import os
 import random
 import re
@@ -11,13 +12,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from importlib.resources import files
 from statistics import median
 
 import psutil
 import redis
+from ruamel.yaml import YAML
 
 from benchmarks.report import figure, percentile
-from benchmarks.support import CAMRIG, scratch
+from benchmarks.support import CAMRIG, scratch, write_scenario
 from camrig.system import streams
 from camrig.system.streams import Item, requests, wire
 
@@ -175,8 +178,45 @@ def cameras(directory):
         )
 
 
+def swank(directory):
+    """The bundled scenario, with 1000 cameras and no faults."""
+    bundled = files("camrig.bench.suites.streams") / "streams.yaml"
+    scenario = YAML(typ="safe").load(bundled.read_text())
+    cameras = {"gate": {"count": 1000, "video": {"bitrate": "320kbit"}}}
+    scenario["zones"]["boston"]["cameras"] = cameras
+    scenario |= {"duration": "12s", "faults": [], "checks": scenario["checks"][:1]}
+    path, out = write_scenario(directory / "full.yaml", scenario), directory / "run"
+    channels = out / "hosts/store/data/channels"
+
+    def stored():
+        return sum(log.stat().st_size for log in channels.glob("*/*.log"))
+
+    with subprocess.Popen([CAMRIG, "run", path, "--out", out], stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None and len(list(channels.glob("*"))) < 1000:
+            time.sleep(0.5)
+        time.sleep(2)
+        children = psutil.Process(run.pid).children(recursive=True)
+        (*_, process) = (p for p in children if "streams serve" in " ".join(p.cmdline()))
+        before, began = stored(), time.monotonic()
+        cores = process.cpu_percent(7) / 100
+        rate = (stored() - before) / (time.monotonic() - began) / 1e6
+        figure("Swank's 1000 cameras: recorded", rate, "MB/s")
+        figure("Swank's 1000 cameras: the server", cores, "cores", at_most=1 / 3)
+        figure(
+            "Swank's 1000 cameras: its memory", process.memory_info().rss / 1e6, "MB", at_most=500
+        )
+    (audit,) = json.loads((out / "result.json").read_text())["checks"]
+    print(f"the audit of their exported clips: {audit['verdict']}: {audit['detail']}")
+
+
 def main(names=()):
-    parts = {"redis": beside_redis, "small": small, "history": history, "cameras": cameras}
+    parts = {
+        "redis": beside_redis,
+        "small": small,
+        "history": history,
+        "cameras": cameras,
+        "swank": swank,
+    }
     for name in names or parts:
         with scratch() as directory:
             parts[name](directory)

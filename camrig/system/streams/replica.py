@@ -129,7 +129,12 @@ class Replicator:
         copy = _Copy(channel, info.id)
         while not self._stopping.is_set():
             since = requests.Since(name, info.id, copy.position, requests.MAX_WAIT)
-            copy.add(self._source.call(since))
+            try:
+                page = self._source.call(since)
+            except StreamsError:
+                copy.save()  # so that nothing crosses the WAN twice
+                raise
+            copy.add(page)
         copy.save()
 
     def close(self) -> None:

@@ -80,6 +80,9 @@ async def serve(listener: socket.socket, directory: Directory, token: str | None
     """On a listening socket, until cancelled. With no token, anybody who can connect is served."""
     loop = asyncio.get_running_loop()
     seats = threading.Semaphore(MAX_CONNECTIONS)
+    # glibc keeps freed memory up to twice the largest block that it has mapped (mallopt(3)).
+    # Without this it hands each page of items back to the kernel, and faults it in again.
+    bytes(16 << 20)
     listener.setblocking(False)
     while True:
         try:

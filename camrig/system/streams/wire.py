@@ -10,6 +10,7 @@ import socket
 import struct
 from collections.abc import Iterable
 from functools import cache
+from ipaddress import ip_address
 from typing import Any
 
 import msgspec
@@ -27,6 +28,7 @@ _ERRORS = {
     kind.__name__: kind
     for kind in (errors.Refused, errors.NoSuchChannel, errors.Denied, errors.StorageError)
 }
+_READ_AHEAD = 256 << 10  # several video items for each system call
 _MAX_BUFFERS = os.sysconf("SC_IOV_MAX")
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -98,9 +100,12 @@ class Wire:
         sock.setblocking(True)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if ip_address(sock.getpeername()[0]).is_loopback:
+            # BBR, some kernels' default, paces even loopback, where that halves a burst's speed.
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
         self.set_timeout(socket.SO_SNDTIMEO, timeout)
         self.set_timeout(socket.SO_RCVTIMEO, timeout)
-        self._read = open(sock.fileno(), "rb", closefd=False).read  # noqa: SIM115
+        self._read = open(sock.fileno(), "rb", _READ_AHEAD, closefd=False).read  # noqa: SIM115
 
     def set_timeout(self, option: int, seconds: float) -> None:
         """0 means none."""

@@ -18,12 +18,13 @@ _SPAN = struct.Struct("<q")
 _HAS_SPAN = 0x80
 
 
-def encode(item: Item, offset: int) -> bytes:
+def encode(item: Item, offset: int) -> tuple[bytes, bytes]:
+    """The head and the body."""
     data, mark = item.data, item.mark
     if item.span:
         data, mark = _SPAN.pack(item.span) + data, mark | _HAS_SPAN
     fields = _FIELDS.pack(len(data), item.timestamp, mark)
-    return _SEAL.pack(_MARKER, crc32(data, crc32(fields, offset))) + fields + data
+    return _SEAL.pack(_MARKER, crc32(data, crc32(fields, offset))) + fields, data
 
 
 def decode(chunk: bytes, offset: int) -> Iterator[tuple[int, int, Item]]:

@@ -76,17 +76,19 @@ class Segment:
 
     def append(self, items: Sequence[Item]) -> None:
         assert self._descriptor is not None
-        encoded, end = [], self.size
+        encoded: list[bytes] = []
+        ends, end = [], self.size
         for item in items:
-            encoded.append(record := records.encode(item, end))
-            end += len(record)
+            head, body = records.encode(item, end)
+            encoded += head, body
+            ends.append(end := end + len(head) + len(body))
         try:
             _write(self._descriptor, b"".join(encoded), self.size)
         except OSError:
             os.ftruncate(self._descriptor, self.size)
             raise
-        for item, record in zip(items, encoded, strict=True):
-            self._note(self.size + len(record), item.timestamp)
+        for item, end in zip(items, ends, strict=True):
+            self._note(end, item.timestamp)
 
     def _note(self, end: int, timestamp: int) -> None:
         assert self.blocks is not None
