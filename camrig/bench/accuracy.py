@@ -18,7 +18,7 @@ from camrig.bench.faults import Impair
 from camrig.bench.probes import probe, rate_of, round_trips
 from camrig.bench.rig import Rig
 
-PAIR = {"zones": {"near": {"hosts": {"a": {}}}, "far": {"hosts": {"b": {}}}}}
+PAIR: dict[str, object] = {"zones": {"near": {"hosts": {"a": {}}}, "far": {"hosts": {"b": {}}}}}
 _Z = 3.2905  # a normal variable stays within this many deviations 99.9% of the time
 _FRAME_PER_BYTE = 1514 / 1448  # TCP with timestamps
 _CAMERAS, _SHARE = 300, 0.5  # the sample, and the share of the machine that cameras may take

@@ -55,7 +55,9 @@ class Init:
         self._channel = Channel(ours)
         with theirs, listener, inner, outer:
             self._process = _start("init", [theirs, listener, inner], log, Path("/"))
-            self._steward = steward_in and _start("hardware.steward", [outer], log, steward_in)
+            self._steward = (
+                _start("hardware.steward", [outer], log, steward_in) if steward_in else None
+            )
 
     def boot(self, boot: Boot) -> None:
         """Returns when the network is built and every camera answers."""
@@ -82,8 +84,8 @@ class Init:
         try:
             self._process.wait(patience)
         except subprocess.TimeoutExpired:
-            inits = psutil.Process(self._process.pid).children()
-            for process in inits or [self._process]:  # its parent returns once the init has gone
+            outer = psutil.Process(self._process.pid)
+            for process in outer.children() or [outer]:  # the outer returns once the init has gone
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             self._process.wait()

@@ -16,8 +16,8 @@ from pydantic import (
 
 from camrig.emulator.camera_group import Cameras
 from camrig.emulator.hardware.device import Device
+from camrig.emulator.model import Command as Command
 from camrig.emulator.model import (
-    Command,
     Duration,
     Mistake,
     Model,

@@ -69,6 +69,6 @@ class Device(Model):
             where=str(getattr(self, cable)),
             start=self.start,
             stop=self.stop,
-            off=self.power and self.power.off,
-            on=self.power and self.power.on,
+            off=self.power.off if self.power else None,
+            on=self.power.on if self.power else None,
         )
