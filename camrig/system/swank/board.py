@@ -99,12 +99,15 @@ class Board:
             and self._has_place(case, lapsed)
         ]
         best = max(wanting, key=lambda one: one.rank, default=None)
-        while self._heap and self._heap[0][1] not in self._cases:
+        while self._heap and not self._waits(self._heap[0][1]):
             heapq.heappop(self._heap)
         if self._heap and (best is None or -self._heap[0][0] > best.rank):
             best = self._cases[heapq.heappop(self._heap)[1]]
             self._array[best.sighting.id] = best
         return best
+
+    def _waits(self, id: str) -> bool:
+        return id in self._cases and id not in self._array
 
     def _has_place(self, case: Case, lapsed: float) -> bool:
         if case.shown and min(case.shown.values()) <= lapsed:
@@ -154,7 +157,7 @@ class Board:
         self._room -= len(case.sighting.picture)
         heapq.heappush(self._heap, (-case.rank, case.sighting.id))
         if len(self._heap) > 2 * len(self._cases) + 100:
-            self._heap = sorted(entry for entry in self._heap if entry[1] in self._cases)
+            self._heap = sorted(entry for entry in self._heap if self._waits(entry[1]))
 
     def _expire(self) -> None:
         while oldest := next(iter(self._cases.values()), None):

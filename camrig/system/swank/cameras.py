@@ -32,7 +32,9 @@ class Camera:
 def parse_camera(name: str, url: str, user: str = "", password: str = "") -> Camera:
     """Errors never quote the URL, which may hold a password."""
     if not name or not name.isprintable() or len(name) > _MAX_NAME or "://" in name:
-        raise ValueError(f"a camera needs a name: one line of at most {_MAX_NAME} characters")
+        raise ValueError(
+            f"a camera needs a name: at most {_MAX_NAME} printable characters, and no URL"
+        )
     escape = "in a password, write / as %2F, ? as %3F and # as %23"
     try:
         parts = urlsplit(url)

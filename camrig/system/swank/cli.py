@@ -29,10 +29,16 @@ def _webhook(url: str) -> str:
     return url
 
 
+def _gap(text: str) -> float:
+    if (seconds := parse_duration(text)) < 0.1:
+        raise ValueError("use 100ms or more")
+    return seconds
+
+
 _data = data_option("swank-data", "Where alerts and the secret behind all keys are kept.")
 _interval = _option(
     "--interval",
-    parse_duration,
+    _gap,
     "2.5s",
     "DURATION",
     "The most time between a camera's judged pictures.",

@@ -1,7 +1,9 @@
 """A detector process: decodes what cameras send, so it is the part that is expected to crash."""
 
+import math
 import os
 import select
+import signal
 import socket
 from contextlib import suppress
 from io import FileIO
@@ -36,7 +38,11 @@ def _work(line: socket.socket, results: FileIO, routine: Routine) -> None:
     deframer = Deframer(MAX_MESSAGE)
     while data := _receive(line):
         for body in deframer.feed(data):
-            verdict, sighting = judge(_chunk(body), routine)
+            chunk = _chunk(body)
+            # The reader ends a hung detector sooner, unless it has died itself meanwhile.
+            signal.alarm(3 * math.ceil(chunk.patience))
+            verdict, sighting = judge(chunk, routine)
+            signal.alarm(0)
             if sighting:
                 _report(results, msgspec.msgpack.encode(sighting))
             with suppress(ConnectionError):

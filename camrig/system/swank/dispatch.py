@@ -31,11 +31,6 @@ _MAX_UNCONFIRMED = 2000
 _verdict = msgspec.msgpack.Decoder(Verdict).decode
 
 
-def patience(chunk: Chunk) -> float:
-    """Seconds after which a detector counts as hung on a chunk, which takes milliseconds."""
-    return 3 + 0.03 * len(chunk.frames)
-
-
 @dataclass
 class _Job:
     chunk: Chunk
@@ -97,7 +92,7 @@ class Dispatcher:
         self._overflowed = False
         for detector in self._detectors:
             jobs = detector.jobs
-            if jobs and time.monotonic() - detector.since > patience(jobs[0].chunk):
+            if jobs and time.monotonic() - detector.since > jobs[0].chunk.patience:
                 detector.hung = True
                 detector.line.transport.abort()
 

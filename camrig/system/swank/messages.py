@@ -30,6 +30,11 @@ class Chunk(Struct, array_like=True):
     def size(self) -> int:
         return sum(map(len, self.frames))
 
+    @property
+    def patience(self) -> float:
+        """Seconds after which a detector counts as hung on it. A frame takes milliseconds."""
+        return 3 + 0.03 * len(self.frames)
+
 
 class Verdict(Struct, array_like=True):
     memory: bytes

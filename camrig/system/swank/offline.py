@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 
 from camrig.system.swank import containers
-from camrig.system.swank.dispatch import ATTEMPTS, patience
+from camrig.system.swank.dispatch import ATTEMPTS
 from camrig.system.swank.judge import judge
 from camrig.system.swank.messages import Chunk, Verdict
 from camrig.system.swank.routines import Apart, Failed, load
@@ -54,5 +54,5 @@ def _judged(apart: Apart, chunk: Chunk, detector: str) -> Verdict:
 
 def _judge(chunk: Chunk, detector: str) -> Verdict:
     routine = load(detector)
-    signal.alarm(math.ceil(patience(chunk)))
+    signal.alarm(math.ceil(chunk.patience))
     return judge(chunk, routine)[0]

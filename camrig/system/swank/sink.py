@@ -1,5 +1,6 @@
 """What a connection to a camera, of either kind, hands its frames to."""
 
+import os
 from typing import Protocol
 
 from camrig.system.swank.frames import Codec, Frame
@@ -20,4 +21,6 @@ class Sink(Protocol):
 
 def describe(error: Exception) -> str:
     """Why a connection failed, in words for its operator."""
+    if isinstance(error, OSError) and (error.errno or 0) > 0:  # asyncio rewords some of these
+        return os.strerror(error.errno or 0)
     return getattr(error, "strerror", None) or str(error) or "it did not answer in time"

@@ -61,7 +61,9 @@ def test_a_broken_swank_fails_and_the_run_says_why(tmp_path, sabotage, blamed):
     assert blamed in " ".join(checks(tmp_path / "run")["cameras-watched"]["evidence"])
 
 
-@pytest.mark.parametrize("name", ["crashes", "garbage", "kills", "saturation", "reboots", "vendor"])
+@pytest.mark.parametrize(
+    "name", ["crashes", "garbage", "kills", "restart", "saturation", "reboots", "vendor"]
+)
 def test_a_fault_suite_passes_at_a_small_size(tmp_path, name):
     """With four cameras, in a fifth of the time, and with patience for a busy machine."""
     small = bundled(f"swank-{name}")

@@ -1,7 +1,7 @@
-# Each of Swank's processes is killed in turn, the guardian last.
+# Each of the guardian's children is killed in turn.
 name: swank-kills
 seed: 1
-duration: 34s
+duration: 22s
 plugins: [camrig.bench.suites.swank.checks]
 
 zones:
@@ -17,7 +17,6 @@ zones:
               camrig system swank serve --cameras "$CAMRIG_CAMERAS" --listen 0.0.0.0:80 --data data
             env: &secret {CAMRIG_SWANK_SECRET: only-inside-this-rig}
             ready: {port: 80}
-            restart: always
           spotter:
             command: python3 -m camrig.bench.suites.swank.spotter http://127.0.0.1
             env: *secret
@@ -25,11 +24,10 @@ zones:
             ready: {log: watching}
 
 faults:
-  - {at: 0s, for: 34s, fault: intruder, target: camera-*, share: 2%}
+  - {at: 0s, for: 22s, fault: intruder, target: camera-*, share: 2%}
   - {at: 6s, fault: kill, target: server/swank/detector*}
   - {at: 9s, fault: kill, target: server/swank/web}
   - {at: 14s, fault: kill, target: server/swank/reader}
-  - {at: 24s, fault: kill, target: server/swank}
 
 checks:
   - {check: cameras-watched, by: server, within: 5s}
