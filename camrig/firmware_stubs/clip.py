@@ -79,7 +79,7 @@ def is_whole(path: Path) -> bool:
 
 
 class Clip:
-    """A clip mapped into memory. Frame `n + length` is frame `n` with the intruder in it."""
+    """Mapped into memory. Up to `length`, frame `n + length` is frame `n` with the intruder."""
 
     def __init__(self, path: Path) -> None:
         if not is_whole(path):

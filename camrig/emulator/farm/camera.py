@@ -4,7 +4,7 @@ import socket
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from camrig.emulator import plan
 from camrig.emulator.effects import AnyCameraEffect, HoldFrames, ShowIntruder, ShutDown
@@ -35,6 +35,13 @@ class Client(Protocol):
 
 
 Service = Callable[["Camera", socket.socket, Address], Client]
+
+
+class Leftover(NamedTuple):
+    """An RTSP session that lost its connection, and may play on into another."""
+
+    haunt: Callable[[Connection], Callable[[], None]]  # returns what stops it
+    until: float
 
 
 class Camera:
@@ -99,8 +106,7 @@ class Camera:
             its.name, its.address, its.mac, model, videos, quirks, its.password, its.auth, its.audio
         )
         self.pull_points = PullPoints()
-        # By client address: what plays a session that lost its connection into another.
-        self.leftovers: dict[str, Callable[[Connection], Callable[[], None]]] = {}
+        self.leftovers: dict[str, Leftover] = {}  # by client address
         self._listeners = [
             Listener(self.netns, port, loop, partial(self._admit, service))
             for port, service in self._ports.items()

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import time
 
 from camrig.emulator.farm.connection import Connection
 from camrig.emulator.farm.gauge import Gauge
@@ -10,6 +11,7 @@ from camrig.emulator.farm.routes import Datagrams
 _LAST_ACK = struct.Struct("=56xI8xI")  # tcp_info: milliseconds since then, and the round trip in µs
 _PROBE_PERIOD = 1  # seconds, the least that the kernel takes
 _PROBE_SLACK = 0.2
+_REFUSAL_LASTS = 1.5  # seconds; a kernel sends one such ICMP message a second
 _MOST_PROBES = 127  # the kernel's limit; the session times out first
 
 
@@ -60,7 +62,8 @@ class DatagramMeter:
         if (queued := self._gauge.queued()) is None:
             return False
         read, self._queued = not queued or queued < self._queued, queued
-        return sent and read and self._path_is_up()
+        refused = time.monotonic() - self._route.refused_at < _REFUSAL_LASTS
+        return sent and read and not refused and self._path_is_up()
 
     def _path_is_up(self) -> bool:
         info = self._control.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _LAST_ACK.size)

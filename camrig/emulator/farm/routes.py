@@ -2,6 +2,7 @@
 
 import errno
 import socket
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -50,7 +51,8 @@ class Datagrams:
     ) -> None:
         self.congested = False  # the camera's NIC has yet to take an earlier frame
         self.lose: Callable[[], bool] | None = None  # whether to leave a packet out
-        self.sends = 0  # that the kernel took, with no word from the client that its port is closed
+        self.sends = 0
+        self.refused_at = 0.0  # when the client last said that its port is closed
         self._loop, self._on_report = loop, on_report
         self._unsent: deque[bytes | bytearray] = deque()
         with namespace.inside(netns):
@@ -94,7 +96,7 @@ class Datagrams:
         except BlockingIOError:
             return False
         except OSError:  # a camera takes no notice of ICMP, and sends until the session times out
-            self.sends -= 1
+            self.refused_at = time.monotonic()
         return True
 
     def _drain(self, events: int) -> None:

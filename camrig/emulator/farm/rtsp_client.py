@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from camrig.emulator.effects import AnyCameraEffect
-from camrig.emulator.farm.camera import Camera
+from camrig.emulator.farm.camera import Camera, Leftover
 from camrig.emulator.farm.connection import REQUEST_TIMEOUT, Connection
 from camrig.emulator.farm.listener import Address
 from camrig.emulator.farm.meters import DatagramMeter, Meter, StreamMeter
@@ -36,10 +36,10 @@ class RtspClient:
         self.connection = Connection(sock, self._loop, self._receive, self._closed)
         self._stream_meter = StreamMeter(camera.shared.takings.gauge(sock, peer), self.connection)
         self._end_haunting: Callable[[], None] = lambda: None
-        haunt = camera.leftovers.pop(peer[0], None)
-        if haunt and camera.device.quirks.apply("lingers", False):
-            self._end_haunting = haunt(self.connection)
-            self._loop.after(camera.device.model.session_timeout, self._end_haunting)
+        old = camera.leftovers.pop(peer[0], None)
+        if old and old.until > time.monotonic() and camera.device.quirks.apply("lingers", False):
+            self._end_haunting = old.haunt(self.connection)
+            self._loop.at(old.until, self._end_haunting)
         self._loop.after(_WATCH_PERIOD, self._watch)
 
     def notice(self, began: Sequence[AnyCameraEffect]) -> None:
@@ -123,7 +123,8 @@ class RtspClient:
         if player and session and session.playing and camera.device.quirks.overriding("lingers"):
             routes = {n: it for n, it in player.routes.items() if isinstance(it, Interleaved)}
             if len(routes) == len(player.routes):
-                camera.leftovers[self._peer[0]] = partial(player.haunt, routes)
+                until = time.monotonic() + camera.device.model.session_timeout
+                camera.leftovers[self._peer[0]] = Leftover(partial(player.haunt, routes), until)
         self._end_haunting()
         self._dialogue.end()
         self._follow()

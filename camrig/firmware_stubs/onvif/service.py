@@ -17,7 +17,7 @@ _OPEN = {"GetSystemDateAndTime", "GetServices", "GetCapabilities", "GetServiceCa
 def answer(device: Device, points: PullPoints, posted: Request, now: float) -> bytes:
     """Raises NotYet for a pull that has to wait."""
     if (root := soap.parse(posted.body)) is None:
-        return http.encode(soap.fault("WellFormed", "This is not XML without a DTD"))
+        return http.encode(soap.fault("WellFormed", "Send a short XML envelope, without a DTD"))
     request = replace(posted, protocol="onvif", method=soap.operation(root))
     reply = (
         (None if request.method in _OPEN else _check_login(device, posted, root))

@@ -23,11 +23,14 @@ NAMESPACES = {
     "wstop": "http://docs.oasis-open.org/wsn/t-1",
     "xs": "http://www.w3.org/2001/XMLSchema",
 }
+_MOST_TAGS = 300  # five times what a request has, and under a millisecond to parse
 _CLOCK_SLACK = 300  # seconds by which a token's time may be off
 
 
 def parse(data: bytes) -> Element | None:
-    """None for anything but XML without a DTD, and so without entities."""
+    """None for anything but short XML without a DTD, and so without entities."""
+    if data.count(b"<") > _MOST_TAGS:
+        return None
     try:
         root: Element = fromstring(data, forbid_dtd=True)
     except (ParseError, ValueError, LookupError):

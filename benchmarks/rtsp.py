@@ -1,0 +1,96 @@
+"""RTSP cameras at 900 kbit/s, beside MediaMTX serving the same video from a host of a rig.
+
+MediaMTX is taken from the PATH, or else installed from conda-forge with micromamba.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from benchmarks.report import figure
+from benchmarks.streaming import lateness, measure, usage
+from benchmarks.support import HERE, rig_of, settle
+from camrig.emulator import inventory
+from camrig.emulator.events import FramesDropped
+from tests.support import wait_until
+
+BESIDE = 200  # streams in the comparison; a thousand would take MediaMTX both cores
+
+
+def site(count):
+    hosts = {"server": {"nic": {"rate": "2gbit", "buffer": "8MB"}}, "peer": {}}
+    cameras = {"camera": {"count": count, "video": {"bitrate": "900kbit"}}}
+    return {"zones": {"site": {"cameras": cameras, "hosts": hosts}}}
+
+
+def start_sink(rig, transport, urls):
+    command = [sys.executable, "-P", HERE / "rtsp_sink.py", transport, *urls]
+    if not rig.host("server").start(command, stdout=subprocess.PIPE).stdout.readline():
+        raise SystemExit("the streams did not start")
+
+
+def ours(count, transport):
+    """Prints the figures, and returns the cores that a camera takes."""
+    settle()
+    with rig_of(site(count)) as rig:
+        start_sink(rig, transport, map(inventory.rtsp_url, rig.plan.cameras))
+        start, end, rate = measure(rig)
+        run = rig.record()
+    own = {name: used for name, used in usage(run, start, end).items() if name.startswith("(rig)")}
+    cores = sum(cpu for cpu, _ in own.values())
+    dropped = (it.frames.values() for it in run.events(FramesDropped) if start <= it.at <= end)
+    figure(f"{count} RTSP cameras over {transport}", rate, "Mbit/s", at_least=0.9 * count)
+    figure("  the rig's processes", cores, "cores", at_most=0.5)
+    figure("  resident", sum(memory for _, memory in own.values()), "MB", at_most=300)
+    figure("  frames late, p99", lateness(run, "farm", start, end), "ms")
+    figure("  frames dropped", sum(map(sum, dropped)))
+    return cores / count
+
+
+def mediamtx_program():
+    prefix = Path.home() / ".cache" / "camrig-benchmarks" / "mediamtx"
+    if not (found := shutil.which("mediamtx")) and not prefix.exists():
+        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "mediamtx"]
+        subprocess.run(create, check=True)
+    return found or prefix / "bin" / "mediamtx"
+
+
+def mediamtx(transport):
+    program = mediamtx_program()
+    settle()
+    with rig_of(site(1)) as rig:
+        peer, camera = rig.host("peer"), rig.camera("camera-1")
+        peer.run(f"ffmpeg -i {camera.http_url} -t 4 -c copy clip.mp4", check=True)
+        path = {"alwaysAvailable": True, "alwaysAvailableFile": "clip.mp4"}
+        settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False)
+        settings |= {"logLevel": "warn", "paths": {f"c{n}": path for n in range(BESIDE)}}
+        (peer.directory / "mediamtx.yml").write_text(json.dumps(settings))
+        peer.start([program])
+        wait_until(lambda: "8554" in peer.run("ss -ltn").stdout)
+        start_sink(rig, transport, [f"rtsp://{peer.address}:8554/c{n}" for n in range(BESIDE)])
+        (process,) = (it for it in psutil.Process().children(True) if it.name() == "mediamtx")
+        process.cpu_percent()
+        rate = measure(rig)[2]
+        cores = process.cpu_percent() / 100
+    figure(f"MediaMTX, {BESIDE} streams over {transport}", rate, "Mbit/s")
+    figure("  its process", cores, "cores")
+    return cores / BESIDE
+
+
+def compare(transport):
+    share = ours(BESIDE, transport) / mediamtx(transport)
+    figure(f"CPU for a camera over {transport}, as a share of MediaMTX's", share, at_most=0.25)
+
+
+def main():
+    for transport in ("tcp", "udp"):
+        ours(1000, transport)
+        compare(transport)
+
+
+if __name__ == "__main__":
+    main()
