@@ -33,7 +33,8 @@ done
 def test_a_guest_on_a_tap_takes_a_lease_pulls_video_and_is_power_cycled(tmp_path):
     card = "-nic", "tap,ifname=vm0,script=no,downscript=no,model=virtio-net-pci"
     console = "-chardev", "file,id=log,path=console,append=on", "-serial", "chardev:log"
-    on = shlex.join(guest(tmp_path, RECORDER, [], *card, *console, "-daemonize", "-pidfile", "pid"))
+    background = "-daemonize", "-pidfile", str(tmp_path / "pid")
+    on = shlex.join(guest(tmp_path, RECORDER, [], "-m", "256M", *card, *console, *background))
     off = "kill $(cat pid); while [ -e pid ]; do sleep 0.1; done"
     world = zones(tap="vm0", start=on, stop=off, power={"off": off, "on": on})
 
