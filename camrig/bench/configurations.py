@@ -18,11 +18,14 @@ daemon off
 webcontrol_port 0
 stream_port 0
 picture_output off
+# Of the pictures that motion looks at. Its recordings keep the camera's size.
+width 160
+height 120
+framerate 5
 # Record all the time, and store the stream as it comes, which keeps its stamps.
 emulate_motion on
 movie_output on
 movie_passthrough on
-movie_codec mkv
 movie_max_time 60
 movie_filename %$/%Y%m%d-%H%M%S
 """

@@ -11,7 +11,8 @@ from camrig.emulator.terminal import find_rig, json_option, print_table, rig_opt
 _FORMATS = ["table", "csv", "json", "frigate", "go2rtc", "motion"]
 
 
-def _rows(scenario: str | None, rig: str | None) -> list[dict[str, str]]:
+def _inventory(scenario: str | None, rig: str | None) -> str:
+    """As CSV."""
     from camrig.emulator import inventory
     from camrig.emulator.protocol import Boot, Describe
 
@@ -21,11 +22,10 @@ def _rows(scenario: str | None, rig: str | None) -> list[dict[str, str]]:
 
         plan = lay_out(load(scenario))
     elif listed := os.environ.get("CAMRIG_CAMERAS"):  # a host cannot see the control socket
-        with open(listed, newline="") as file:
-            return list(csv.DictReader(file))
+        return Path(listed).read_text()
     else:
         plan = find_rig(rig).call(Describe(), Boot).plan
-    return [*map(inventory.row, plan.cameras)]
+    return inventory.as_csv(plan.cameras)
 
 
 @click.command()
@@ -45,15 +45,12 @@ def cameras(
     scenario: str | None, form: str, directory: Path, rig: str | None, as_json: bool
 ) -> None:
     """List the cameras of a live rig, or of a scenario, or configure a recorder for them."""
-    rows = _rows(scenario, rig)
+    text = _inventory(scenario, rig)
+    rows = list(csv.DictReader(text.splitlines()))
     if form in ("table", "json"):
         print_table(rows, as_json or form == "json")
     elif form == "csv":
-        from camrig.emulator.inventory import COLUMNS
-
-        writer = csv.DictWriter(click.get_text_stream("stdout"), COLUMNS, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+        click.echo(text, nl=False)
     else:
         from camrig.bench import configurations
 

@@ -49,17 +49,24 @@ def validate(scenario: str) -> None:
 
 
 @click.command("list")
-@click.argument("what", type=click.Choice(["faults", "checks", "scenarios"]))
+@click.argument("what", type=click.Choice(["faults", "quirks", "models", "checks", "scenarios"]))
 @json_option
 def list_(what: str, as_json: bool) -> None:
-    """List the faults, checks or bundled scenarios."""
+    """List the faults, quirks, camera models, checks or bundled scenarios."""
     from camrig.bench.checks import Check
     from camrig.bench.faults import Fault
     from camrig.bench.scenario_file import bundled
+    from camrig.firmware_stubs.models import CameraModel
+    from camrig.firmware_stubs.quirks import Quirk
 
     if what == "scenarios":  # each file's first line is a comment that describes it
         found = {n: path.read_text().split("\n")[0].lstrip("# ") for n, path in bundled().items()}
     else:
-        family = (Fault if what == "faults" else Check).family
+        family = {
+            "faults": Fault.family,
+            "quirks": Quirk.family,
+            "models": CameraModel.family,
+            "checks": Check.family,
+        }[what]
         found = {name: family[name].summary() for name in sorted(family)}
     print_table([{"name": name, "summary": summary} for name, summary in found.items()], as_json)
