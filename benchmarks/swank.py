@@ -5,6 +5,7 @@ Name some of CASES to run only those.
 
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 
 import av
@@ -44,25 +45,33 @@ def processes(rig):
     return found
 
 
-def cost(rig, count, warm_up=4):
+def cost(rig, count, warm_up=7, of_swank=True):
     """Milliseconds of CPU for a camera's 10 s, and megabytes in all."""
     rig.inject(Intruder("camera-*", share="2%"))
     time.sleep(warm_up)
     those = processes(rig)
+    counts = chunks(rig) if of_swank else Counter()
     before = [sum(one.cpu_times()[:2]) for one in those]
     time.sleep(MEASURED)
     used = [sum(one.cpu_times()[:2]) - start for one, start in zip(those, before, strict=True)]
     shares = [seconds * 1e4 / MEASURED / count for seconds in used]
     print(*(f"{one.name()} {ms:.2f}" for one, ms in zip(those, shares, strict=True)), sep=", ")
+    if of_swank:  # a figure counts only if nothing was shed for it
+        counts = chunks(rig) - counts
+        figure(
+            f"  with {counts['judged']} chunks judged and {counts['spared']} spared, shed",
+            counts["shed"],
+            at_most=0,
+        )
     return sum(shares), sum(one.memory_full_info().pss for one in those) / 1e6
 
 
-def kept_up(rig):
+def chunks(rig):
     read = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8080/metrics').read().decode())"
     lines = rig.host("server").run(f'python3 -c "{read}"').stdout.splitlines()
     values = dict(line.split() for line in lines if line.startswith("swank_"))
-    for name in ("judged", "spared", "shed"):
-        figure(f"  chunks {name} so far", float(values[f"swank_chunks_{name}_total"]))
+    names = "judged", "spared", "shed"
+    return Counter({name: int(float(values[f"swank_chunks_{name}_total"])) for name in names})
 
 
 def bare_decoding():
@@ -84,7 +93,6 @@ def noisy():
         figure("noisy, constant bitrate: a camera's 10 s", used, "ms", at_most=13)
         figure(f"  over bare key-frame decoding ({bare:.1f} ms)", used - bare, "ms", at_most=3)
         figure("  memory", memory, "MB", at_most=1000)
-        kept_up(rig)
         crowd = rig.host("server").run(
             f'CAMRIG_SWANK_SECRET=benchmark python3 "{__file__.replace(".py", "_crowd.py")}"'
         )
@@ -105,20 +113,18 @@ def quiet():
         with rig_of(swank(1000, video, footage=footage)) as rig:
             used = cost(rig, 1000, warm_up=12)[0]
             figure("quiet, variable bitrate: a camera's 10 s", used, "ms", at_most=6)
-            kept_up(rig)
 
 
 def mjpeg():
     video, count = {"codec": "mjpeg", "bitrate": "3mbit"}, 300
     sink = 'exec python3 "$CAMRIG_SCENARIO_DIR/sink.py"'
     with rig_of(site(count, video, sink, {"log": "reading"})) as rig:
-        reading = cost(rig, count, warm_up=1)[0]
+        reading = cost(rig, count, warm_up=1, of_swank=False)[0]
     with rig_of(swank(count, video, "--interval 1.5s")) as rig:  # it reads once a second
         beyond = cost(rig, count, warm_up=2)[0] - reading
         figure(
             f"MJPEG, a picture a second, beyond reading ({reading:.1f} ms)", beyond, "ms", at_most=4
         )
-        kept_up(rig)
 
 
 def motion():
@@ -130,7 +136,7 @@ def motion():
     settings = "width 640\\nheight 360\\nframerate 15\\nmovie_output off\\nwebcontrol_port 0\\n"
     command = f'(printf "{settings}"; {configure}) > all; exec motion -n -c all'
     with rig_of(site(count, {"bitrate": "320kbit"}, command)) as rig:
-        used = cost(rig, count)[0]
+        used = cost(rig, count, warm_up=2, of_swank=False)[0]
     figure("motion: a camera's 10 s", used, "ms")
     return used
 

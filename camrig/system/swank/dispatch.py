@@ -27,6 +27,7 @@ ATTEMPTS = 3
 RETRY_DELAY = 0.2  # so that one fault that kills every detector does not use up the attempts
 DEPTH = 24  # chunks sent ahead, so that a detector does not sit idle while the reader is busy
 _DEPTH_BYTES = 2 << 20
+_BEHIND_FOR = 4  # seconds in a row in which the backlog overflowed, before load is shed
 _MAX_UNCONFIRMED = 2000
 _verdict = msgspec.msgpack.Decoder(Verdict).decode
 
@@ -63,7 +64,7 @@ class Dispatcher:
         self._detectors: list[_Detector] = []
         self._unconfirmed: set[str] = set()
         self._overflowed = False
-        self._failures = 0
+        self._behind = self._failures = 0
         self._loop.add_reader(offers.fileno(), self._take_offer, offers)
         self._loop.call_later(1, self._inspect)
 
@@ -85,7 +86,9 @@ class Dispatcher:
 
     def _inspect(self) -> None:
         self._loop.call_later(1, self._inspect)
-        pressure = "detectors are behind" if self._overflowed and self._detectors else None
+        # A burst, as when all cameras connect at once, passes without help.
+        self._behind = self._behind + 1 if self._overflowed and self._detectors else 0
+        pressure = "detectors are behind" if self._behind >= _BEHIND_FOR else None
         if (free := free_memory()) < self._settings.min_free_memory:
             pressure = f"only {free / 1e6:.0f} MB of memory is free"
         self._shedder.adjust(pressure)
@@ -122,6 +125,7 @@ class Dispatcher:
 
     async def _employ(self, pid: int, sock: socket.socket) -> None:
         """Keep one detector in work for as long as it lives."""
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _DEPTH_BYTES)
         answers, line = await asyncio.open_unix_connection(sock=sock, limit=1 << 20)
         detector, deframer = _Detector(pid, line), Deframer(MAX_MESSAGE)
         self._detectors.append(detector)

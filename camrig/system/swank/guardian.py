@@ -34,20 +34,23 @@ class Pulse:
 
     def __init__(self) -> None:
         self._byte = mmap.mmap(-1, 1)
-        self._missed = 0
+        self.reset()
 
     def beat(self) -> None:
         """Called once, by the child, in its loop."""
         self._byte[0] = 1
         asyncio.get_running_loop().call_later(_ROUND / 2, self.beat)
 
-    def stopped(self) -> bool:
-        self._missed = 0 if self._byte[0] else self._missed + 1
-        self._byte[0] = 0
+    def stopped(self, process: psutil.Process) -> bool:
+        """Called once a round. Waiting for a processor is not hanging, and a restart is no cure."""
+        used = sum(process.cpu_times()[:2])
+        had = (used - self._used) / _ROUND if process.status() == psutil.STATUS_RUNNING else 1
+        self._missed = 0 if self._byte[0] else self._missed + had
+        self._byte[0], self._used = 0, used
         return self._missed >= _MISSED_ROUNDS
 
     def reset(self) -> None:
-        self._missed = 0
+        self._missed = self._used = 0.0
 
 
 @dataclass
@@ -113,9 +116,10 @@ def _inspect(child: Child) -> None:
     if child.pid is None:
         return
     with suppress(psutil.Error):
-        if child.pulse and child.pulse.stopped():
+        process = psutil.Process(child.pid)
+        if child.pulse and child.pulse.stopped(process):
             fault = f"has hung for {_MISSED_ROUNDS * _ROUND:.0f} s"
-        elif (memory := psutil.Process(child.pid).memory_info().rss) > child.max_memory:
+        elif (memory := process.memory_info().rss) > child.max_memory:
             fault = f"has grown to {memory / 1e6:.0f} MB"
         else:
             return
