@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import AsyncExitStack
 from random import Random
+from statistics import median
 
 import psutil
 import redis.asyncio
@@ -24,7 +25,7 @@ from tests.system.locations.servers import Site
 from tests.system.locations.test_spares import start_pair, stream_leader
 from tests.system.nats import running_nats
 
-CLIENTS, SECONDS = 50, 2
+CLIENTS, SECONDS, ROUNDS = 50, 1, 3
 PLACES = [(42.36 + n / 1e6, -71.09 - n / 1e6) for n in range(100)]
 
 
@@ -84,7 +85,10 @@ def rate(site):
     site.callback(peer.terminate)
     wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
 
-    ours, theirs = uvloop.run(our_library(server)), uvloop.run(redis_library(port))
+    rounds = [
+        (uvloop.run(our_library(server)), uvloop.run(redis_library(port))) for _ in range(ROUNDS)
+    ]
+    ours, theirs = map(median, zip(*rounds, strict=True))
     figure("updates through our client", ours, "/s")
     figure("GEOADD through redis-py", theirs, "/s")
     figure("  ours over theirs", ours / theirs, "x", at_least=2)

@@ -37,7 +37,7 @@ def locations() -> None:
 @click.option("--tls-ca", type=_FILE, help="Trust these for other zones, not the system's.")
 @click.option(
     "--max-speed",
-    type=click.FloatRange(min=0),
+    type=click.IntRange(min=0),
     metavar="M/S",
     help=f"Refuse faster jumps; 0 refuses none.  [default: {_AIRLINER:g}, or 0 with --open]",
 )
@@ -72,7 +72,7 @@ def serve(
     tls_cert: Path | None,
     tls_key: Path | None,
     tls_ca: Path | None,
-    max_speed: float | None,
+    max_speed: int | None,
     history: float,
     history_size: int,
     max_connections: int,

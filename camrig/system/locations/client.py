@@ -10,7 +10,7 @@ from math import inf, nextafter, pi
 from typing import NamedTuple, Self
 
 from camrig.system.locations.geo import EARTH, Fix, Place, on_earth
-from camrig.system.locations.protocol import Refused, home_of, parse
+from camrig.system.locations.protocol import Refused, fix_text, home_of, parse
 from camrig.system.locations.router import Router, Unavailable
 from camrig.system.service.address import parse_address
 
@@ -214,7 +214,9 @@ class Client:
         if not on_earth(latitude, longitude):
             raise Refused("range", f"{place} is not a latitude and a longitude")
         self._place = latitude, longitude
-        self._newest = max(time.time(), nextafter(self._newest[0], inf)), latitude, longitude
+        if (now := time.time()) <= self._newest[0]:
+            now = nextafter(self._newest[0], inf)
+        self._newest = now, latitude, longitude
 
     def _turn(self, zone: int) -> None:
         if zone != self._turned_to:
@@ -222,6 +224,8 @@ class Client:
             self.on_turn(zone)
 
     def _candidates(self) -> list[int]:
+        if len(self.zones) == 1:
+            return [*self.zones]
         return self._router.candidates(self._place, self._home(self.user))
 
     def _home(self, user: str) -> int:
@@ -236,7 +240,7 @@ class Client:
             nonlocal sent
             self._turn(zone)
             sent = self._newest
-            return f'update user "{user}" [{sent[1]!r} {sent[2]!r}] {sent[0]!r}'
+            return f'update user "{user}" {fix_text(sent)}'
 
         zone, lines = await self._router.ask(line, self._candidates)
         if zone != self._router.responsible:

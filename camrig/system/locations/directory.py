@@ -55,8 +55,8 @@ def read_zones(path: Path) -> dict[int, Entry]:
                 raise ValueError(f"two zones have the id {zone.id}")
             if not on_earth(*zone.at):
                 raise ValueError(f"zone {zone.id} is at {list(zone.at)}, which is not on Earth")
-            if not re.fullmatch(r"[\w .-]*", zone.name):
-                raise ValueError(f"name {zone.name!r} with letters, digits, spaces and dashes")
+            if re.search(r'["\x00-\x1f]', zone.name):
+                raise ValueError(f"the name {zone.name!r} has a quote or a control character")
             servers = [parse_address(server) for server in zone.servers]
             zones[zone.id] = Entry(zone.id, zone.name or f"zone-{zone.id}", zone.at, servers)
     except (OSError, ValueError, msgspec.ValidationError) as error:

@@ -55,7 +55,8 @@ class Map:
         # A sample tells how wide a circle holds enough people, so that few distances are needed.
         step = len(latitudes) // _SAMPLE + 1
         sample = np.sort(_distances(place, latitudes[::step], longitudes[::step]))
-        ranks = 3 + 2 * count // step, 3 + count  # the first nearly always does, the second must
+        likely = 4 + 2 * count // step
+        ranks = likely, 3 * likely, 3 * likely + count  # the last is certain
         guesses = [sample[n] for n in ranks if n < len(sample) and sample[n] < metres]
         for reach in [*guesses, metres]:
             boxed = _box(place, reach, latitudes, longitudes)

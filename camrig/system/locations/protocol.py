@@ -5,11 +5,14 @@ from collections.abc import Callable
 from math import isfinite
 from typing import Any
 
+import msgspec
+
 from camrig.errors import suggest
 from camrig.system.locations.geo import Fix, Place, on_earth
 
 MAX_LINE = 1024
 SUCCESS = "SUCCESS\n"
+_encode = msgspec.json.Encoder().encode  # as exact as `repr` for floats, and much faster
 
 
 class Refused(Exception):
@@ -32,11 +35,11 @@ def home_of(user: str) -> int:
 
 
 def place_text(fix: Fix) -> str:
-    return f"[{fix[1]!r} {fix[2]!r}]"
+    return _encode(fix[1:]).decode().replace(",", " ")
 
 
 def fix_text(fix: Fix) -> str:
-    return f"{place_text(fix)} {fix[0]!r}"
+    return f"{place_text(fix)} {_encode(fix[0]).decode()}"
 
 
 def _number(text: str) -> float:
@@ -46,7 +49,8 @@ def _number(text: str) -> float:
 
 
 def _place(text: str) -> Place:
-    latitude, longitude = map(float, text.split())
+    north, east = text.split()
+    latitude, longitude = float(north), float(east)
     if not on_earth(latitude, longitude):
         raise Refused("range", "latitude goes from -90 to 90, and longitude from -180 to 180")
     return latitude, longitude

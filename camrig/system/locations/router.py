@@ -59,8 +59,6 @@ class Router:
 
     def candidates(self, place: Place | None, home: int) -> list[int]:
         """Where this user should turn: the nearest zone, then the one that has them, then any."""
-        if len(self.zones) == 1:
-            return list(self.zones)
         detour, until = self._detour
         first = [detour] if detour and time.monotonic() < until else []
         nearest, *others = self.by_distance(place or self.zones[self.responsible or home].at)
