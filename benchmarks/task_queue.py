@@ -81,7 +81,7 @@ def workers(count, address, notes, every=100):
 
 
 def drain(kind, waiting):
-    """The seconds to enqueue `waiting` tasks, and the rate at which the first of them are done."""
+    """The seconds to enqueue `waiting` tasks, and the rate at which the first 184,000 are done."""
     with fresh_queue(kind) as (queue, address, notes):
         tasks = [f"noop /cassini/iss/{number}.img" for number in range(waiting)]
         began = time.monotonic()
@@ -89,7 +89,7 @@ def drain(kind, waiting):
         took = time.monotonic() - began
         os.sync()  # or writing the tasks back would compete with draining them
         with workers(2, address, notes):
-            return took, rate_from(notes, min(waiting, 2 * PAPER))
+            return took, rate_from(notes, PAPER)
 
 
 def rate():

@@ -77,9 +77,9 @@ def put(tasks: tuple[str, ...], file: BinaryIO | None, attempts: int, address: s
             raise UnicodeError("it has zero bytes")
     except UnicodeError as error:
         raise UsageError(f"--file is not UTF-8 text ({error}): save it as that") from error
-    lines = text.replace("\r", "\n").split("\n")
+    lines = map(str.strip, text.replace("\r", "\n").split("\n"))
     with _open(address) as opened:
-        ids = opened.put([*tasks, *filter(str.strip, lines)], attempts=attempts)
+        ids = opened.put([*tasks, *filter(None, lines)], attempts=attempts)
     click.echo(f"queued {len(ids)}")
 
 

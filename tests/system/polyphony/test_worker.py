@@ -192,7 +192,7 @@ def test_the_commands(tmp_path, queue, plug_ins):
         assert done.returncode == status, done.stderr
         return (done.stderr if status else done.stdout).decode()
 
-    lines = "\ufeffhopeless\r\n\r\nnote é\r\n"
+    lines = "\ufeffhopeless\r\n\r\nnote é \r\n"
     assert "not UTF-8" in run("put", "--file", "-", stdin=lines.encode("utf-16"), status=2)
     assert run("put", "note a", "--file", "-", stdin=lines.encode()) == "queued 3\n"
     with in_background(Worker(queue, plug_ins)):
