@@ -134,8 +134,10 @@ def _reap(child: Child) -> None:
     if pid:
         child.pid = None
         code = os.waitstatus_to_exitcode(status)
-        cause = f"died of signal {-code} ({signal.strsignal(-code)})"
-        restart(child, f"process {pid} " + (cause if code < 0 else f"exited with status {code}"))
+        cause = f"exited with status {code}"
+        if code < 0:
+            cause = f"died of signal {-code} ({signal.strsignal(-code)})"
+        restart(child, f"process {pid} {cause}")
 
 
 def _start(child: Child) -> None:

@@ -180,6 +180,9 @@ def leaky(look):
     leaked.append(b"x" * 100_000_000)
     return 0.5
 
+def nonsense(look):
+    return "intruder!" if look.camera == "poison" else 0.5
+
 def slow(look):
     time.sleep(0.2)
     return 0
@@ -191,8 +194,9 @@ def routines(tmp_path):
     (tmp_path / "mine.py").write_text(ROUTINE)
 
 
-def test_a_chunk_that_kills_every_detector_is_set_aside(camera, serve, routines):
-    swank = serve({"poison": camera(), "gate": camera()}, detector="mine:deadly")
+@pytest.mark.parametrize("routine", ["deadly", "nonsense"])
+def test_a_chunk_that_kills_every_detector_is_set_aside(camera, serve, routines, routine):
+    swank = serve({"poison": camera(), "gate": camera()}, detector=f"mine:{routine}")
     swank.wait_logged("set aside a chunk of poison")
     swank.wait_sighting("gate", after=time.time())
     kept = next((swank.directory / "swank-data/set-aside").iterdir())
