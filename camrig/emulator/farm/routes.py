@@ -14,7 +14,8 @@ from camrig.firmware_stubs import rtp
 from camrig.netns import namespace
 
 _UDP_SEGMENT = 103
-_PORTS = range(6970, 7970, 2)  # RTP's; RTCP has the odd ones (RFC 3550, 11)
+# RTP's; RTCP has the odd ones (RFC 3550, 11). Wireshark takes the usual 6970 for RealMedia.
+_PORTS = range(61000, 62000, 2)
 
 
 class Interleaved:
