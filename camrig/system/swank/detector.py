@@ -17,12 +17,14 @@ from camrig.system.swank.messages import MAX_MESSAGE, Chunk, frame
 from camrig.system.swank.routines import load
 
 PIPE_PATIENCE_MS = 1000  # well short of the time after which the reader takes us for hung
+_NICENESS = 5  # under overload, reading cameras and answering spotters come first
 _chunk = msgspec.msgpack.Decoder(Chunk).decode
 
 
 def run(name: str, offers: socket.socket, results: FileIO) -> None:
     """Work for one reader after another, sending each one end of a new line on `offers`."""
     routine = load(name)
+    os.nice(_NICENESS)
     while True:
         line, far_end = socket.socketpair()
         with far_end:

@@ -16,8 +16,9 @@ Mask = NDArray[np.bool_]
 
 CELLS = 160  # along the longer side: 4x4 pixels at 640x360, with a quarter of a pixel's noise
 MIN_CHANGE = 12  # grey levels; above what an encoder does to a flat cell between key frames
+_MIN_PIXEL_CHANGE = 16  # the same in a picture so small that no pixels are averaged
 MIN_CELLS = 3  # a figure of about 4x12 pixels, which amounts to THRESHOLD
-_NOISE_FACTOR = 6  # times the median change: four standard deviations
+_NOISE_FACTOR = 8  # times the median change: over five standard deviations
 _EDGE_SHARE = 0.2  # of the contrast around a cell, which coarse coding moves into it
 _LIGHT_SHARE = 0.12  # of a change of light, by which its model may be off
 _LIGHT_RADIUS = 6  # cells over which light is taken to be even
@@ -52,9 +53,10 @@ def detect(look: Look) -> tuple[float, Region | None]:
         np.frombuffer(one, np.uint8).reshape(cells.shape)
         for one in (memory.last, memory.background)
     )
-    new = _changed(cells, last)
+    least = _MIN_PIXEL_CHANGE if cells is look.grey else MIN_CHANGE
+    new = _changed(cells, last, least)
     if new is not None and memory.background != memory.last:
-        also = _changed(cells, background)
+        also = _changed(cells, background, least)
         new = None if also is None else _clustered(new & also)
     new = _without_restless(new, memory)
     memory.quiet = memory.quiet + 1 if new is None else 0
@@ -87,17 +89,17 @@ def _shrink(grey: Pixels) -> Pixels:
     return np.asarray(sums // (side * side), np.uint8)
 
 
-def _changed(cells: Pixels, reference: Pixels) -> Mask | None:
+def _changed(cells: Pixels, reference: Pixels, least: int) -> Mask | None:
     """The cells whose change neither noise nor light explains, if there are enough."""
     # Nearly every look ends here, for a fiftieth of the cost of the rest.
-    if _clustered(np.maximum(cells, reference) - np.minimum(cells, reference) > MIN_CHANGE) is None:
+    if _clustered(np.maximum(cells, reference) - np.minimum(cells, reference) > least) is None:
         return None
     now, then = cells.astype(np.float32), reference.astype(np.float32)
     exposed = _exposed(now, then)
     lit = exposed * (_blur(now) + 8) / (_blur(exposed) + 8)
     error = np.minimum(np.abs(now - exposed), np.abs(now - lit))
     edges = (_EDGE_SHARE + 1.5 * _shake(now, exposed)) * _contrast(exposed)
-    allowed = max(MIN_CHANGE, _NOISE_FACTOR * _median(error)) + edges
+    allowed = max(least, _NOISE_FACTOR * _median(error)) + edges
     return _clustered(error > allowed + _LIGHT_SHARE * np.abs(exposed - then))
 
 

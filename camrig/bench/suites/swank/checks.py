@@ -17,9 +17,7 @@ from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
 from camrig.system.swank.client import Alert
 
-# Swank reads once a second, and estimates when each picture in a read came.
-_EARLY = 1.0
-# The figure leaves at the next key frame.
+# The figure leaves at the next key frame, and Swank stamps a picture when it has read it.
 _LINGER = 4.0
 # Its going is a change too: Swank compares each picture with those that it judged before.
 _AFTERMATH = 15.0
@@ -122,9 +120,7 @@ class QuietCamerasUnreported(Check):
             for each in showings:
                 if not each.opens:
                     wrong[camera] = f"{camera}'s picture at {run.clock(each.at)} does not open"
-                elif not any(
-                    v.start - _EARLY <= each.taken <= v.end + _AFTERMATH for v in visits[camera]
-                ):
+                elif not any(v.start <= each.taken <= v.end + _AFTERMATH for v in visits[camera]):
                     wrong[camera] = f"{camera} was served at {run.clock(each.at)} with no intruder"
         if wrong:
             return Result.failed(f"{len(wrong)} cameras were wrongly reported", wrong.values())
