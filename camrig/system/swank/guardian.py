@@ -34,7 +34,7 @@ class Pulse:
 
     def __init__(self) -> None:
         self._byte = mmap.mmap(-1, 1)
-        self.reset()
+        self._missed = self._used = 0.0
 
     def beat(self) -> None:
         """Called once, by the child, in its loop."""
