@@ -184,7 +184,7 @@ def swank(directory):
     scenario = YAML(typ="safe").load(bundled.read_text())
     cameras = {"gate": {"count": 1000, "video": {"bitrate": "320kbit"}}}
     scenario["zones"]["boston"]["cameras"] = cameras
-    scenario |= {"duration": "12s", "faults": [], "checks": scenario["checks"][:1]}
+    scenario |= {"duration": "40s", "faults": [], "checks": scenario["checks"][:1]}
     path, out = write_scenario(directory / "full.yaml", scenario), directory / "run"
     channels = out / "hosts/store/data/channels"
 

@@ -56,7 +56,7 @@ class _Run:
         )
         self.ends: list[int] = []  # each item's, as an offset
         self.times: list[int] = []
-        self.stamps: dict[int, tuple[int, int]] = {}  # DTS and PTS, by the frame's end
+        self.stamps: dict[int, tuple[Any, Any]] = {}  # DTS and PTS, by the frame's end
         self.failure: BaseException | None = None
 
     def read(self, size: int) -> bytes:
@@ -106,7 +106,7 @@ def _cut(run: _Run) -> Iterator[tuple[int, Picture]]:
             at = (packet.pos or at) if timed else at + len(data)
             if run.framed:
                 # A parser may count a start code's leading zero to the frame before.
-                dts, pts = run.stamps.pop(at, None) or run.stamps.pop(at - 1, (None, None))
+                dts, pts = run.stamps.pop(at if at in run.stamps else at - 1, (None, None))
             end = at
             if jpeg:  # without the multipart framing around it
                 first, last = data.find(b"\xff\xd8\xff"), data.rfind(b"\xff\xd9") + 2
