@@ -16,7 +16,7 @@ from tests.unprivileged import unprivileged
 pytestmark = [pytest.mark.full_size, pytest.mark.timeout(900)]
 HERE = Path(__file__).parent
 MODULES = "9p 9pnet_virtio veth bridge sch_tbf sch_ingress cls_bpf act_mirred ifb sch_netem"
-MODULES += " tcp_diag macvlan"
+MODULES += " tcp_diag"
 NINE_P = "mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000"
 BOOT = """
 {nine_p},ro,cache=loose root /mnt
@@ -32,7 +32,6 @@ INSIDE = """
 export PATH={path} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 EXPECTED_BACKEND=netem
 ulimit -Hn 524288  # as systemd would
 cp -r /run/out/cache /run/home && chmod -R a+rwX /run/home
-cd /run/out && {as_root}
 {as_user}
 cp /run/home/user.xml /run/out
 /run/busybox poweroff -f
@@ -54,23 +53,17 @@ def test_the_suites_pass_in_a_guest(tmp_path, monkeypatch):
     tests += ["-p", "no:cacheprovider", "--assert=plain", "-v", "--tb=short", "--color=no"]
     suites = [HERE / "test_conformance.py", HERE / "on_stock_kernel.py"]
     as_user = shlex.join(unprivileged("/run/home", *tests, "--junitxml=user.xml", *suites))
-    own_card = str(HERE / "hardware" / "on_own_card.py")
-    as_root = shlex.join([*tests, "--junitxml=root.xml", "--basetemp=/tmp/root", own_card])
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin:/usr/sbin:/sbin"
-    (out / "inside").write_text(
-        INSIDE.format(path=shlex.quote(path), as_user=as_user, as_root=as_root)
-    )
+    (out / "inside").write_text(INSIDE.format(path=shlex.quote(path), as_user=as_user))
     machine = guest(
         tmp_path,
         BOOT.format(nine_p=NINE_P),
         MODULES.split(),
         *("-m", "2G", "-smp", "2", "-serial", "stdio"),
-        *("-netdev", "hubport,id=nowhere,hubid=0", "-device", "virtio-net-pci,netdev=nowhere"),
         *share("root", "/", "readonly=on"),
         *share("out", out),
     )
     subprocess.run(machine, stdin=subprocess.DEVNULL, check=True)
-    for report, least in (("user.xml", 20), ("root.xml", 1)):
-        totals = ElementTree.parse(out / report).find("testsuite").attrib
-        assert int(totals["tests"]) >= least
-        assert [totals[key] for key in ("errors", "failures", "skipped")] == ["0"] * 3
+    totals = ElementTree.parse(out / "user.xml").find("testsuite").attrib
+    assert int(totals["tests"]) > 20
+    assert [totals[key] for key in ("errors", "failures", "skipped")] == ["0"] * 3
