@@ -20,7 +20,7 @@ class Chunk(Struct, array_like=True):
 
     id: str
     camera: str
-    time: float  # time.time() of the last frame
+    time: float  # time.time() when the last frame was read
     codec: Codec
     frames: list[bytes]
     since: float | None = None  # the time of the camera's last judged chunk

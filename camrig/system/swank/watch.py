@@ -61,7 +61,6 @@ class Watch:
 
     def take(self, codec: Codec, frames: list[Frame]) -> None:
         now = time.monotonic()
-        wall = time.time() - now
         # They came one by one since the last read, unless the camera was silent meanwhile.
         step = min(now - self._taken_at, 2 * READ_EVERY) / len(frames)
         self._taken_at = now
@@ -69,7 +68,7 @@ class Watch:
             if frame.key:
                 self._key_at = now
             if chunk := self._sampler.take(codec, frame, now + place * step):
-                chunk.time += wall
+                chunk.time = time.time()  # the estimate may fall before the picture was taken
                 self._submit(self, chunk)
         self.health.spared = self._sampler.spared
         if self._key_at == now and self.health.state in ("connecting", "lost"):
