@@ -123,10 +123,8 @@ class Exam(Check):
             or (ended is not None and last.start <= ended + _SAMPLE)
         )
         if last and stopped:
-            late, note = (
-                last,
-                f"no footage after {last.start:.0f} s" if its.recorded else "no footage",
-            )
+            late = last
+            note = f"no footage after {last.start:.0f} s" if its.recorded else "no footage"
         elif longest and longest.excess > self.patience:
             late, note = longest, f"a gap of {longest.excess:.0f} s"
         else:
