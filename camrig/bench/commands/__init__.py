@@ -7,6 +7,7 @@ COMMANDS = {
     "soak": "camrig.bench.commands.soaks:soak",
     "replay": "camrig.bench.commands.soaks:replay",
     "shrink": "camrig.bench.commands.soaks:shrink",
+    "exam": "camrig.bench.commands.exam:exam",
     "up": "camrig.bench.commands.runs:up",
     "cameras": "camrig.bench.commands.cameras:cameras",
     "fault": "camrig.bench.commands.faults:fault",
