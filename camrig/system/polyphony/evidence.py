@@ -48,7 +48,7 @@ class Exporter:
             raise UsageError(
                 "the token would be kept in the queue: give it to workers as CAMRIG_STREAMS_TOKEN"
             )
-        if "://" not in store and not os.path.isdir(store := os.path.abspath(store)):
+        if not store.startswith("tcp://") and not os.path.isdir(store := os.path.abspath(store)):
             raise UsageError(f'there is no store at "{store}": give a directory or tcp://HOST:PORT')
         self._settings = store, open_storage(out).location, margin
 
@@ -76,9 +76,9 @@ def handle(task: str) -> None:
     with TemporaryDirectory() as scratch:
         clip = _save_clip(export, Path(scratch, CLIP), out)
         sheet = contact_sheet.make(Path(scratch, CLIP), clip, export.alert)
-    Pyramid(out, "sheet", f"{PRIVATE}/sheet").finish(
-        sheet.strips(range(sheet.size.height)), sheet.size
-    )
+    pyramid = Pyramid(out, "sheet", f"{PRIVATE}/sheet")
+    pyramid.draw(sheet.strips(range(sheet.size.height)), sheet.size)
+    pyramid.publish(sheet.size)
     out.remove(PRIVATE)
     page.write(out, {"sheet": sheet.size})
 

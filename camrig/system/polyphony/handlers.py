@@ -3,7 +3,7 @@
 import enum
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -52,7 +52,7 @@ def attempt(handler: Handler, task: str) -> Outcome:
         returned = handler.handle(task)
         if returned is None:
             return DONE
-        if isinstance(returned, str) or not isinstance(returned, Iterable):
+        if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
             raise TypeError(f"handle must return None or a list of tasks, not {returned!r:.40}")
         follow_ups = tuple(returned)
         for follow_up in follow_ups:

@@ -1,5 +1,6 @@
 """Where workers read and write: a directory that all of them see, or a prefix in S3."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
+from stat import S_ISREG
 from tempfile import NamedTemporaryFile
 from typing import Any, Protocol
 
@@ -20,6 +22,7 @@ class Storage(Protocol):
     """Keys are relative, with slashes. What is missing raises FileNotFoundError."""
 
     location: str
+    durable: bool  # does what `fill` wrote outlast a power cut?
 
     def read(self, key: str) -> bytes: ...
 
@@ -44,6 +47,9 @@ class Storage(Protocol):
     def fill(self, key: str, data: bytes) -> None:
         """Like `write` but quicker: if its writer dies, a new file may be left short."""
 
+    def filled(self, folder: str) -> set[str]:
+        """The keys, from `folder` on, of the files at any depth in it that are not empty."""
+
     def publish(self, draft: str, folder: str) -> None:
         """Does nothing if it has been done."""
 
@@ -57,18 +63,22 @@ class Storage(Protocol):
 def open_storage(location: str) -> Storage:
     if location.startswith("s3://"):
         return Bucket(location)
-    if "://" in location:
+    if "://" in location or not location:
         raise UsageError(f'cannot use "{location}": give a path or s3://BUCKET/PREFIX')
+    if os.path.isfile(location):
+        raise UsageError(f'"{location}" is a file, where a folder is needed')
     return Directory(location)
 
 
 def open_file(location: str) -> tuple[Storage, str]:
     """The storage that holds a file, and the file's key."""
     folder, name = os.path.split(location)
-    return open_storage(folder), name
+    return open_storage(folder or "."), name
 
 
 class Directory:
+    durable = False
+
     def __init__(self, path: str) -> None:
         self.location = os.path.realpath(path)
 
@@ -84,9 +94,12 @@ class Directory:
     def state(self, key: str) -> str | None:
         try:
             status = os.stat(self._path(key))
-        except FileNotFoundError:
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                raise
             return None
-        return f"{status.st_size} {status.st_mtime_ns}"
+        # Opening a named pipe would hold a worker for ever.
+        return f"{status.st_size} {status.st_mtime_ns}" if S_ISREG(status.st_mode) else None
 
     def names(self, folder: str = "") -> set[str]:
         try:
@@ -121,6 +134,18 @@ class Directory:
         except FileExistsError:
             # Truncating it instead could spoil a file that another worker is about to publish.
             self.write(key, data)
+
+    def filled(self, folder: str) -> set[str]:
+        keys: set[str] = set()
+        with suppress(FileNotFoundError), os.scandir(self._path(folder)) as entries:
+            for entry in entries:
+                if entry.is_dir():
+                    keys |= {f"{entry.name}/{key}" for key in self.filled(f"{folder}/{entry.name}")}
+                elif (
+                    not entry.name.startswith(".") and entry.stat().st_size
+                ):  # not a `write`'s draft
+                    keys.add(entry.name)
+        return keys
 
     def publish(self, draft: str, folder: str) -> None:
         try:
@@ -171,6 +196,8 @@ def _s3(*environment: tuple[str, str]) -> Any:
 
 
 class Bucket:
+    durable = True
+
     def __init__(self, url: str) -> None:
         self.location = url.rstrip("/")
         self._bucket, _, prefix = self.location.removeprefix("s3://").partition("/")
@@ -227,6 +254,14 @@ class Bucket:
             self._client.put_object(**where, Body=data, ContentType=kind)
 
     fill = write
+
+    def filled(self, folder: str) -> set[str]:
+        return {
+            entry["Key"].removeprefix(f"{self._prefix}{folder}/")
+            for page in self._pages(f"{folder}/")
+            for entry in page.get("Contents", [])
+            if entry["Size"]
+        }
 
     def draft(self, folder: str, hidden: str) -> str:
         return folder

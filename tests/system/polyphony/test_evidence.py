@@ -1,7 +1,8 @@
-import os
 import re
+import shutil
 import subprocess
 import time
+from contextlib import contextmanager, suppress
 
 import av
 import msgspec
@@ -17,6 +18,8 @@ from camrig.system.polyphony.worker import in_background
 from camrig.system.streams.video import Format
 from camrig.system.swank.alert import Alert
 from tests.support import CAMRIG, wait_until
+from tests.system.streams.conftest import server  # noqa: F401
+from tests.system.swank.conftest import camera, serve  # noqa: F401
 
 START = 1_700_000_000
 
@@ -38,24 +41,29 @@ def store(tmp_path):
     return str(tmp_path / "store")
 
 
-def test_a_posted_alert_becomes_a_clip_and_a_contact_sheet(tmp_path, queue, store):
-    command = [CAMRIG, "system", "queue", "evidence", "--streams", "store", "--out", "out"]
-    command += ["--margin", "3s", "--listen", "127.0.0.1:0"]
-    env = os.environ | {"CAMRIG_WEBHOOK_TOKEN": "sesame"}
-    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as receiver:
+@contextmanager
+def receiver(directory, store, margin):
+    command = [CAMRIG, "system", "queue", "evidence", "--streams", store, "--out", "out"]
+    command += ["--margin", margin, "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, cwd=directory, stderr=subprocess.PIPE) as process:
         try:
-            url = re.search(r"http://127\S+", receiver.stderr.readline().decode())[0]
-
-            def post(body, token="sesame", **headers):
-                headers["Authorization"] = f"Bearer {token}"
-                return urllib3.request("POST", url, body=body, headers=headers, timeout=30).status
-
-            assert post(alert(), "wrong") == 401
-            assert post(alert(), Origin="http://127.0.0.1") == 403
-            assert post(alert(id="../../elsewhere")) == post(b"{}") == 400
-            assert post(alert()) == post(alert()) == 202
+            yield re.search(r"http://127\S+", process.stderr.readline().decode())[0]
         finally:
-            receiver.terminate()
+            process.terminate()
+
+
+def test_a_posted_alert_becomes_a_clip_and_a_contact_sheet(tmp_path, queue, store, monkeypatch):
+    monkeypatch.setenv("CAMRIG_WEBHOOK_TOKEN", "sesame")
+    with receiver(tmp_path, "store", "3s") as url:
+
+        def post(body, token="sesame", **headers):
+            headers["Authorization"] = f"Bearer {token}"
+            return urllib3.request("POST", url, body=body, headers=headers, timeout=30).status
+
+        assert post(alert(), "wrong") == 401
+        assert post(alert(), Origin="http://127.0.0.1") == 403
+        assert post(alert(id="../../elsewhere")) == post(b"{}") == 400
+        assert post(alert()) == post(alert()) == 202
     with in_background(Worker(queue)):
         wait_until(lambda: not queue.counts().pending, 60)
     assert queue.dead() == []
@@ -84,3 +92,44 @@ def test_an_export_waits_for_footage_and_says_when_there_is_none(tmp_path, store
     assert not (tmp_path / "out").exists()
     with pytest.raises(UsageError, match="CAMRIG_STREAMS_TOKEN"):
         evidence.Exporter("tcp://secret@127.0.0.1:1", "out")
+    with pytest.raises(UsageError, match="tcp://HOST:PORT"):
+        evidence.Exporter("http://127.0.0.1:1", "out")
+
+
+def test_a_live_alert_is_exported_from_a_server(tmp_path, queue, monkeypatch, request):
+    recorder = request.getfixturevalue("server")
+    monkeypatch.setenv("CAMRIG_STREAMS_TOKEN", recorder.token.read_text().strip())
+    monkeypatch.setenv("CAMRIG_WEBHOOK_TOKEN", "sesame")
+    with receiver(tmp_path, recorder.url, "1s") as url:
+        cameras = {"gate": request.getfixturevalue("camera")(intruder=True)}
+        swank = request.getfixturevalue("serve")(
+            cameras, record=recorder.url, webhook=url, quorum=2
+        )
+        sighting = swank.wait_sighting("gate")
+        assert swank.confirm(sighting, quorum=2).alert
+        [delivery] = wait_until(queue.get, 30, "the alert")
+
+    def exported():
+        with suppress(Unavailable):
+            return evidence.handle(delivery.task.text) is None
+
+    monkeypatch.setattr(evidence, "_SETTLING", 2)
+
+    def recorded():
+        with recorder.open() as store, suppress(streams.StreamsError):
+            end = round((sighting.end + 1) * 1e9)
+            return list(store.channel("gate", create=False).get(end, streams.NOW))
+
+    wait_until(recorded, 40, "the footage")
+    wait_until(exported, 40, "the export")
+    out = tmp_path / "out" / sighting.id
+    with av.open(out / "clip.mp4") as clip:
+        pictures = [frame.to_ndarray(format="gray") for frame in clip.decode(video=0)]
+    assert any(picture[110].min() < 40 for picture in pictures), "no figure in the clip"
+    assert (out / "sheet.dzi").exists()
+    assert (out / "index.html").exists()
+
+    shutil.rmtree(out)
+    recorder.kill()
+    with pytest.raises(Unavailable, match=r"127\.0\.0\.1"):
+        evidence.handle(delivery.task.text)

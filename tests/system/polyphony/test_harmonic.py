@@ -9,7 +9,8 @@ import simplejpeg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from camrig.system.polyphony import Worker
+from camrig.errors import UsageError
+from camrig.system.polyphony import Hopeless, Worker
 from camrig.system.polyphony.harmonic import handler
 from camrig.system.polyphony.harmonic.cascade import cascade
 from camrig.system.polyphony.harmonic.layout import Size
@@ -272,3 +273,56 @@ def test_the_page_pans_and_zooms_offline(tmp_path, browser):  # noqa: F811
     browser.find_element("id", "filter").send_keys("oth")
     shows(BLUE, RED)
     assert console_errors(browser) == []
+
+
+@pytest.mark.parametrize("victim", ["x_files/9/1_0.jpeg", "x_files/0/0_0.jpeg", "x.dzi"])
+def test_a_rerun_mends_what_a_power_cut_left_empty(tmp_path, victim):
+    blocks(300, 20).write_to_file(source := tmp_path / "x.png")
+    tile(source, out := tmp_path / "out")
+    whole = (out / victim).read_bytes()
+    assert Tiling([str(source)], str(out)).jobs == []
+    (out / victim).write_bytes(b"")
+    tile(source, out)
+    assert (out / victim).read_bytes() == whole
+
+
+@pytest.mark.parametrize("in_s3", [False, True])
+def test_a_band_whose_tiles_were_deleted_is_made_again(tmp_path, request, in_s3):
+    blocks(9, 1100, 1).write_to_file(source := tmp_path / "x.png")
+    tile(source, tmp_path / "calm")
+    out = open_storage(request.getfixturevalue("bucket") if in_s3 else str(tmp_path / "out"))
+    [job] = Tiling([str(source)], out.location, 0.001).jobs
+    first, _ = handler.handle(job.text)
+    assert handler.handle(first) == []
+    out.remove(out.draft("x_files", f"{job.workplace}_files"))
+    tile(source, out.location, 0.001)
+    assert out.filled("x_files") == tiles(tmp_path / "calm/x_files").keys()
+
+
+def test_a_slow_worker_does_not_publish_an_image_that_has_changed(tmp_path, monkeypatch):
+    blocks(30, 30).write_to_file(source := tmp_path / "x.png")
+    draw = handler.Pyramid.draw
+
+    def draw_while_it_changes(*args):
+        draw(*args)
+        halves().write_to_file(source)
+
+    monkeypatch.setattr(handler.Pyramid, "draw", draw_while_it_changes)
+    with pytest.raises(Hopeless, match="changed"):
+        tile(source, tmp_path / "out")
+    assert not list(tmp_path.glob("out/x*"))
+
+
+def test_pipes_and_looping_links_fail_alone(tmp_path):
+    os.mkfifo(tmp_path / "pipe.jpg")
+    (tmp_path / "loop.jpg").symlink_to("loop.jpg")
+    halves().write_to_file(source := tmp_path / "x.png")
+    loop, pipe, sound = Tiling([str(tmp_path)], str(tmp_path / "out")).jobs
+    for job in loop, pipe:
+        with pytest.raises(OSError, match="no such file"):
+            work([job.text])
+    work([sound.text])
+    assert (tmp_path / "out/x.dzi").exists()
+    for out in "", str(source):
+        with pytest.raises(UsageError, match=r"give a path|folder is needed"):
+            Tiling([str(source)], out)

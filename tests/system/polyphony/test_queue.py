@@ -161,3 +161,21 @@ def test_sqs_sends_again_the_part_of_a_batch_that_failed(aws, monkeypatch):
         fault["SenderFault"] = True
         with pytest.raises(Unavailable, match="refused 1"):
             queue.put(["m", "n"])
+
+
+@pytest.mark.parametrize("name", [":memory:", "file:q?mode=memory"])
+def test_every_path_is_a_file_that_keeps_its_tasks(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with Queue(name) as queue:
+        queue.put(["a"])
+    with Queue(name) as queue:
+        assert queue.counts() == (1, 0)
+
+
+def test_a_damaged_file_is_named(tmp_path):
+    with Queue(path := tmp_path / "queue.db") as queue:
+        queue.put(map(str, range(3000)))
+    data = path.read_bytes()
+    path.write_bytes(data[:32768].ljust(len(data), b"x"))
+    with pytest.raises(UsageError, match=r"queue\.db.*malformed"), Queue(path) as queue:
+        queue.get(3000)

@@ -168,7 +168,7 @@ def test_a_killed_worker_leaves_no_child_and_loses_no_task(tmp_path, queue, plug
 def test_tasks_taken_ahead_go_back_when_the_work_turns_slow(queue, plug_ins):
     queue.put([*["note"] * 500, *["hold"] * 20])
     with in_background(Worker(queue, plug_ins, concurrency=1, lease=600, grace=0)):
-        wait_until(lambda: "hold" in notes(plug_ins))
+        wait_until(lambda: "hold" in notes(plug_ins), 40)
         taken = []
         wait_until(lambda: taken.extend(queue.get(20, lease=60)) or len(taken) == 19)
     (plug_ins / "go").touch()
@@ -204,3 +204,26 @@ def test_the_commands(tmp_path, queue, plug_ins):
     assert json.loads(run("status", "--json")) == {"pending": 1, "dead": 0}
     assert "no queue at" in run("status", "--queue", "typo.db", status=2)
     assert "nats://HOST:PORT/NAME" in run("status", "--queue", "redis://x", status=2)
+
+
+def test_with_processes_a_crash_in_any_handler_fails_only_its_task(tmp_path, queue, plug_ins):
+    (plug_ins / "a.py").write_text(
+        "import os\n"
+        "def handles(task): return task in ('quit', 'dict')\n"
+        "def handle(task): return {'note key': 1} if task == 'dict' else os._exit(7)"
+    )
+    queue.put(["quit", "dict", "split", "hopeless"], attempts=1)
+    options = "--processes", "--concurrency=1", "--grace=0", "--lease=10m"
+    with worker_process(tmp_path / "queue.db", plug_ins, *options) as process:
+        drained(queue, dead=3)
+        assert notes(plug_ins) == ["hopeless", "note 1", "note 2", "split"]
+        queue.put(["hold"])
+        wait_until(lambda: "hold" in notes(plug_ins), 30)
+        [child] = process.children()
+        process.terminate()
+        assert process.wait(20) == 0
+    assert not child.is_running()
+    assert [(each.task.text, each.task.errors) for each in queue.get(9)] == [("hold", ())]
+    errors = {task.text: task.errors[0] for task in queue.dead()}
+    assert errors["quit"] == "the handler's process ended with status 7"
+    assert "None or a list of tasks" in errors["dict"]

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from camrig.system.polyphony.harmonic.layout import (
     OVERLAP,
     QUALITY,
-    SUFFIX,
     TILE,
     Size,
     span,
+    tile_key,
+    tile_rows,
     tiles_across,
 )
 
@@ -80,10 +81,7 @@ def _save_row(rows: Pixels, size: Size, row: int, save: Save) -> None:
     level = size.level
     for column in range(tiles_across(size.width)):
         tile = rows[:, slice(*span(column, size.width))]
-        save(
-            f"{level}/{column}_{row}.{SUFFIX}",
-            simplejpeg.encode_jpeg(tile, QUALITY, space, sampling),
-        )
+        save(tile_key(level, column, row), simplejpeg.encode_jpeg(tile, QUALITY, space, sampling))
 
 
 def needed(size: Size, band: range, levels: int) -> range:
@@ -99,7 +97,7 @@ def cascade(strips: Iterable[Pixels], size: Size, band: range, levels: int, save
     """
     first = needed(size, band, levels).start
     for depth in range(levels):
-        own = range((band.start >> depth) // TILE, tiles_across(-(-band.stop >> depth)))
+        own = tile_rows(band, depth)
         strips = _halved(_tiled(strips, size.halved(depth), first >> depth, own, save))
     # Kept in a list, the strips would pin the heap between the large ones that they came from.
     rest = bytearray()

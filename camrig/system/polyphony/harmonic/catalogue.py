@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from camrig.errors import UsageError
 from camrig.system.polyphony.harmonic.job import CATALOGUE, PRIVATE, sweep, workplace
+from camrig.system.polyphony.harmonic.layout import described_size, tile_keys
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
 _FORMAT = 1
@@ -67,7 +68,7 @@ def read(out: Storage) -> dict[str, Entry]:
 
 
 def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
-    """Names the new images, and removes the pyramids of changed ones. Returns their entries."""
+    """Names the new images, and removes outdated or damaged pyramids. Returns their entries."""
     with out.exclusive(f"{PRIVATE}/lock"):
         entries, present = read(out), out.names()
         taken = {entry.name.casefold() for entry in entries.values()}
@@ -79,9 +80,7 @@ def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
                 name = next(n for n in _names(source, numbers) if n.casefold() not in taken)
                 taken.add(name.casefold())
                 entries[source] = Entry(name, state)
-            elif old.state != state or (f"{old.name}.dzi" in present) > (
-                f"{old.name}_files" in present
-            ):
+            elif old.state != state or _damaged(out, old.name, present):
                 out.remove(f"{old.name}.dzi")
                 out.remove(f"{old.name}_files")
                 sweep(out, workplace(*old))
@@ -90,6 +89,18 @@ def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
             CATALOGUE, json.dumps({"format": _FORMAT, "images": entries}).encode(), synced=True
         )
     return {source: entries[source] for source in images}
+
+
+def _damaged(out: Storage, name: str, present: set[str]) -> bool:
+    """Syncing each tile would cost more than making it, so a power cut may leave some empty."""
+    if f"{name}.dzi" not in present:
+        return False
+    if out.durable:
+        return f"{name}_files" not in present
+    size = described_size(out.read(f"{name}.dzi"))
+    return not size or not out.filled(f"{name}_files").issuperset(
+        tile_keys(size, range(size.height), size.level + 1)
+    )
 
 
 def _names(source: str, numbers: dict[str, Iterator[int]]) -> Iterator[str]:

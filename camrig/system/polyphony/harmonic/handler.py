@@ -1,6 +1,6 @@
 """Does a tiling task, in a way that bears being repeated, even at the same moment.
 
-Every attempt writes the same bytes, nothing is removed before the descriptor exists, and the
+Every attempt writes the same bytes, no tile is removed before the descriptor exists, and the
 descriptor is written last.
 """
 
@@ -14,7 +14,7 @@ from camrig.system.polyphony.errors import Hopeless
 from camrig.system.polyphony.harmonic import images
 from camrig.system.polyphony.harmonic.cascade import Pixels, cascade, needed
 from camrig.system.polyphony.harmonic.job import CATALOGUE, Job, sweep
-from camrig.system.polyphony.harmonic.layout import TILE, Size, descriptor
+from camrig.system.polyphony.harmonic.layout import TILE, Size, descriptor, tile_keys
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
 # A band makes the three largest levels, which leaves 1/64 of the work for one last task.
@@ -41,10 +41,15 @@ class Pyramid:
     def save(self, key: str, tile: bytes) -> None:
         self._out.fill(f"{self._draft}/{key}", tile)
 
-    def finish(self, strips: Iterable[Pixels], size: Size, depth: int = 0) -> None:
-        """Makes the levels from `depth` halvings down, which `strips` are of, and publishes."""
+    def saved(self) -> set[str]:
+        return self._out.filled(self._draft)
+
+    def draw(self, strips: Iterable[Pixels], size: Size, depth: int = 0) -> None:
+        """Makes the levels from `depth` halvings down, which `strips` are of."""
         rest = size.halved(depth)
         cascade(strips, rest, range(rest.height), rest.level + 1, self.save)
+
+    def publish(self, size: Size) -> None:
         self._out.publish(self._draft, f"{self._name}_files")
         self._out.write(f"{self._name}.dzi", descriptor(size))
 
@@ -70,30 +75,55 @@ def _work(job: Job, out: Storage, pyramid: Pyramid) -> list[Job]:
     if out.state(CATALOGUE) is None:  # or the pyramid would be made where nobody looks for it
         raise FileNotFoundError(f"this worker does not see the command's {out.location}")
     storage, key = open_file(job.source)
-    if (state := storage.state(key)) is None:
+    _check_unchanged(job, storage.state(key))
+    with storage.local(key) as path, images.opened(path) as picture:
+        size = picture.size
+        if len(bands(size, job.region)) == 1:
+            pyramid.draw(picture.strips(range(size.height)), size)
+        elif (follow_ups := _work_in_bands(job, out, pyramid, picture)) is not None:
+            return follow_ups
+    # Again, or this pyramid could take the place of the one that a later command has asked for.
+    _check_unchanged(job, storage.state(key))
+    pyramid.publish(size)
+    return []
+
+
+def _check_unchanged(job: Job, state: str | None) -> None:
+    if state is None:
         raise FileNotFoundError("this worker finds no such file")
     if state != job.state:
         raise Hopeless("it changed after it was queued; run the command again")
-    with storage.local(key) as path, images.opened(path) as picture:
-        size = picture.size
-        split = bands(size, job.region)
-        if len(split) == 1:
-            pyramid.finish(picture.strips(range(size.height)), size)
-            return []
-        # A band leaves its rows of the next level, losslessly, which also shows that it is done.
-        names = [f"{band.start}-{band.stop}.npy" for band in split]
-        if job.part == "rest":
-            leavings = (out.read(f"{job.workplace}/{name}") for name in names)
-            pyramid.finish((np.load(io.BytesIO(each)) for each in leavings), size, _BAND_LEVELS)
-            return []
-        if job.part != "all" and names[job.part] not in out.names(job.workplace):
+
+
+def _work_in_bands(
+    job: Job, out: Storage, pyramid: Pyramid, picture: images.Picture
+) -> list[Job] | None:
+    """The tasks that must follow, or None once every tile is made."""
+    size = picture.size
+    split = bands(size, job.region)
+    # A band leaves its rows of the next level, losslessly, which also shows that it is done.
+    names = [f"{band.start}-{band.stop}.npy" for band in split]
+    keys = [f"{job.workplace}/{name}" for name in names]
+    present = out.names(job.workplace)
+    if isinstance(job.part, int):
+        if names[job.part] not in present:
             band = split[job.part]
             strips = picture.strips(needed(size, band, _BAND_LEVELS))
             np.save(left := io.BytesIO(), cascade(strips, size, band, _BAND_LEVELS, pyramid.save))
-            out.write(f"{job.workplace}/{names[job.part]}", left.getvalue())
-    # Each band looks after it has written, so the last to write finds none missing.
-    present = out.names(job.workplace)
-    if missing := [number for number, name in enumerate(names) if name not in present]:
+            out.write(keys[job.part], left.getvalue(), synced=True)
+        # Each band looks after it has written, so the last to write finds none missing.
+        return [replace(job, part="rest")] if out.names(job.workplace).issuperset(names) else []
+
+    # A finished band may since have lost tiles, to a power cut or to somebody who tidied up.
+    saved, missing = pyramid.saved(), []
+    for number, band in enumerate(split):
+        if names[number] not in present:
+            missing.append(number)
+        elif not saved.issuperset(tile_keys(size, band, _BAND_LEVELS)):
+            out.remove(keys[number])
+            missing.append(number)
+    if missing:
         # The lowest bands take longest to reach, so they go first.
-        return [replace(job, part=n) for n in reversed(missing)] if job.part == "all" else []
-    return [replace(job, part="rest")]
+        return [replace(job, part=number) for number in reversed(missing)]
+    pyramid.draw((np.load(io.BytesIO(out.read(key))) for key in keys), size, _BAND_LEVELS)
+    return None

@@ -1,6 +1,7 @@
 """The geometry of a pyramid, as `vips dzsave` lays it out by default."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 TILE, OVERLAP, QUALITY, SUFFIX = 254, 1, 75, "jpeg"
@@ -26,6 +27,23 @@ def tiles_across(pixels: int) -> int:
 def span(number: int, pixels: int) -> tuple[int, int]:
     """Where a row or column of tiles starts and ends."""
     return max(number * TILE - OVERLAP, 0), min((number + 1) * TILE + OVERLAP, pixels)
+
+
+def tile_key(level: int, column: int, row: int) -> str:
+    return f"{level}/{column}_{row}.{SUFFIX}"
+
+
+def tile_rows(band: range, depth: int) -> range:
+    """The rows of tiles that a band of the full image has, `depth` halvings down."""
+    return range((band.start >> depth) // TILE, tiles_across(-(-band.stop >> depth)))
+
+
+def tile_keys(size: Size, band: range, levels: int) -> Iterator[str]:
+    """Of a band's tiles on the largest `levels` levels."""
+    for depth in range(levels):
+        for row in tile_rows(band, depth):
+            for column in range(tiles_across(size.halved(depth).width)):
+                yield tile_key(size.level - depth, column, row)
 
 
 def descriptor(size: Size) -> bytes:

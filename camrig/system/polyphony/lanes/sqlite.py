@@ -4,6 +4,7 @@ Batches go in and out as one value. Python gives up its lock at every row, and a
 keep it for 5 ms each time, while we held the database's.
 """
 
+import os
 import random
 import sqlite3
 import threading
@@ -28,8 +29,9 @@ class SqliteLane:
         self._path, self._table = path, lane
         self._lock = threading.Lock()
         try:
+            # Absolute, or SQLite would take ":memory:" or "file:..." for a queue that vanishes.
             self._db = sqlite3.connect(
-                path, timeout=5, isolation_level=None, check_same_thread=False
+                os.path.abspath(path), timeout=5, isolation_level=None, check_same_thread=False
             )
             self._prepare()
         except sqlite3.Error as error:
@@ -69,6 +71,11 @@ class SqliteLane:
                 yield self._db
         except sqlite3.OperationalError as error:
             raise Unavailable(f"{self._path}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise UsageError(
+                f'cannot use "{self._path}" as a queue: {error}; name a new file, or rescue its'
+                " tasks with sqlite3's .recover"
+            ) from error
 
     @contextmanager
     def _writing(self, *, synced: bool = False) -> Iterator[sqlite3.Connection]:
