@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test lint bench soak lock
+.PHONY: demo test lint bench soak repeat lock
 
 demo: .venv/installed
 	$(BIN)/camrig run swank
@@ -22,9 +22,17 @@ bench: .venv/installed-bench
 	scripts/install-packages tests benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)
 
-SEEDS ?= 1 2 3 4 5 6 7 8 9 10
-soak: .venv/installed
-	for seed in $(SEEDS); do $(BIN)/camrig run swank --seed $$seed || exit; done
+SCENARIO ?= swank
+DURATION ?= 10m
+SEEDS ?= 1
+soak: .venv/installed-all
+	for seed in $(SEEDS); do \
+		$(BIN)/camrig soak $(SCENARIO) --duration $(DURATION) --seed $$seed || exit; \
+	done
+
+repeat: .venv/installed-dev
+	for seed in 1 2 3 4 5 6 7 8 9 10; do $(BIN)/camrig run swank --seed $$seed || exit; done
+	$(BIN)/pytest -m soak
 
 lock: .venv/installed-dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

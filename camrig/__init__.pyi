@@ -5,8 +5,10 @@ from camrig.bench.rig import Rig as Rig
 from camrig.bench.scenario import Scenario as Scenario
 from camrig.bench.scenario_file import load as load
 from camrig.emulator.camera_group import *  # noqa: F403
+from camrig.emulator.hardware.device import Device as Device
 from camrig.emulator.nic import Nic as Nic
 from camrig.emulator.record import RunRecord as RunRecord
+from camrig.emulator.topology import Direction as Direction
 from camrig.emulator.topology import Host as Host
 from camrig.emulator.topology import Link as Link
 from camrig.emulator.topology import Process as Process

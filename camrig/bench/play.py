@@ -45,7 +45,7 @@ class Player:
 
     def play(self, interrupted: threading.Event) -> None:
         """Starts at the record's time zero, and leaves the processes stopped."""
-        with closing(Watch(self._scenario, self._run.directory)) as watch:
+        with closing(Watch(self._scenario, self._run)) as watch:
             if stopped := self._inject_all(interrupted, watch):
                 self._client.call(Mark(stopped))
         if interrupted.is_set() or stopped == "low-disk":

@@ -19,7 +19,6 @@ from pydantic import (
 from camrig.bench import plugins, ramps
 from camrig.bench.checks import (
     Check,
-    resources,  # noqa: F401
 )
 from camrig.bench.faults import Fault
 from camrig.bench.kinds import Kind

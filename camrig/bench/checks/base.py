@@ -1,5 +1,6 @@
 """What every check has, and what it returns."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -75,6 +76,8 @@ class Check(Kind):
     key: ClassVar[str] = "check"
     family: ClassVar[dict[str, Any]] = {}
 
+    early: ClassVar[bool] = False  # whether a failure found before the run has ended is final
+
     check: str
 
     def judge(self, run: RunRecord) -> Result:
@@ -89,6 +92,9 @@ class Check(Kind):
         The bench waits while this is true, so it must turn false as `run.latest` advances.
         """
         return False
+
+    def follow(self, run: RunRecord, stop: threading.Event) -> None:
+        """Runs in a thread during a soak, to save evidence that would be gone by the end."""
 
     def read_backs(self) -> list[Process]:
         """Processes to start, and await the readiness of, once recovery is over."""

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -29,6 +29,8 @@ class CamerasWatched(Check):
 
     A client takes frames by reading them: bytes that wait in its socket do not count.
     """
+
+    early: ClassVar[bool] = True
 
     check: Literal["cameras-watched"] = "cameras-watched"
     target: Target = ["*"]

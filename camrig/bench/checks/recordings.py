@@ -1,11 +1,13 @@
+import threading
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from camrig.bench.audit import archive, findings
 from camrig.bench.audit import files as recorded
-from camrig.bench.audit import findings
 from camrig.bench.audit.account import Account, account
 from camrig.bench.audit.holdings import Holdings
 from camrig.bench.audit.summary import Summary, summarise
@@ -73,7 +75,16 @@ class Recordings(Check):
         return recorded.find(roots, self.files)
 
     def summaries(self, run: RunRecord) -> Iterable[Summary]:
-        return (summarise(path, name) for path, name in self.find(run).items())
+        present = [summarise(path, name) for path, name in self.find(run).items()]
+        return archive.with_expired(present, self._archive(run))
+
+    def follow(self, run: RunRecord, stop: threading.Event) -> None:
+        archive.keep(lambda: self.find(run), self._archive(run), stop)
+
+    def _archive(self, run: RunRecord) -> Path:
+        """Named for the files that it covers. Only a soak has one."""
+        key = zlib.crc32(repr((self.host, str(self.dir), self.files)).encode())
+        return run.directory / "audited" / f"{key:08x}.jsonl"
 
     def audit(self, run: RunRecord, summaries: Iterable[Summary]) -> tuple[list[Account], Holdings]:
         """There is an account for each target that has the stream."""

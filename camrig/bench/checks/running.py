@@ -1,5 +1,5 @@
 import signal
-from typing import Literal
+from typing import ClassVar, Literal
 
 from camrig.bench.checks.base import Check, Result
 from camrig.emulator.events import ProcessExited, ProcessStarted, RigBroke
@@ -21,6 +21,8 @@ def _end(run: RunRecord) -> float:
 
 class Running(Check):
     """The processes are alive at the end, and none died unless a fault killed it."""
+
+    early: ClassVar[bool] = True
 
     check: Literal["running"] = "running"
     target: Target = ["*/*"]

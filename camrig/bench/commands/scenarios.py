@@ -12,19 +12,27 @@ _STARTER = Path(__file__).parent.with_name("starter")
 
 @click.command()
 @click.argument("directory", type=click.Path(file_okay=False, path_type=Path), default=".")
-def init(directory: Path) -> None:
+@click.option("--workflow", is_flag=True, help="Write only a GitHub Actions nightly soak.")
+def init(directory: Path, workflow: bool) -> None:
     """Write a small scenario, a recorder and a test to start from."""
     files = {directory / path.name: path for path in sorted(_STARTER.iterdir()) if path.is_file()}
+    if workflow:
+        files = {directory / ".github/workflows/camrig.yml": _STARTER / "nightly/workflow.yml"}
     if taken := [str(path) for path in files if path.exists()]:
         raise UsageError(f"{', '.join(taken)} would be overwritten: name another directory")
     try:
-        directory.mkdir(parents=True, exist_ok=True)
         for path, source in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(source.read_bytes())
             click.echo(f"wrote {path}")
     except OSError as error:
         raise UsageError(f"cannot write into {directory}: {error.strerror}") from None
-    click.echo(f"next: camrig run {directory / 'scenario.yaml'}")
+    step = (
+        "set the repository variable CAMRIG_SOURCE"
+        if workflow
+        else f"camrig run {directory / 'scenario.yaml'}"
+    )
+    click.echo(f"next: {step}")
 
 
 @click.command()

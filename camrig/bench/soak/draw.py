@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from camrig.bench.faults import Fault
 from camrig.bench.soak.aim import candidates, changed, momentary, pinned
 from camrig.bench.soak.chaos import Choice
-from camrig.emulator.effects import CameraEffect, Isolate, ProcessEffect
+from camrig.emulator.effects import CameraEffect, PowerOff, ProcessEffect
 from camrig.emulator.layout import lay_out
 from camrig.emulator.plan import Plan
 from camrig.emulator.targets import Targets
@@ -61,8 +61,11 @@ def _subjects(fault: Fault, targets: Targets) -> set[str]:
             found.add(effect.camera)
         elif isinstance(effect, ProcessEffect):
             found.add(effect.process)
-        elif not isinstance(effect, Isolate) and (host := getattr(effect, "host", None)):
-            found |= {host, *(name for name in targets.camera_of if name.startswith(f"{host}/"))}
+        elif isinstance(effect, PowerOff):
+            found |= {
+                effect.node,
+                *(n for n in targets.camera_of if n.startswith(f"{effect.node}/")),
+            }
     return found
 
 

@@ -3,7 +3,9 @@
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from camrig.bench import scenario_file, verdict
@@ -18,12 +20,16 @@ _BUDGET = 0.05  # of the time may go into judging, so a long soak is looked at l
 class Watch:
     """Judging is left to another process, so that this one's memory does not follow the record."""
 
-    def __init__(self, scenario: Scenario, directory: Path) -> None:
-        self._directory = directory
+    def __init__(self, scenario: Scenario, run: RunRecord) -> None:
+        self._directory = run.directory
         self._floor = scenario.chaos.min_free
         self._due = calm_ends(scenario)
         self._judge: subprocess.Popen[bytes] | None = None
         self._began = 0.0
+        self._stop = threading.Event()
+        self._pool = ThreadPoolExecutor(len(scenario.checks) + 1)
+        checks = scenario.checks if scenario.is_soak else []
+        self._followers = [self._pool.submit(check.follow, run, self._stop) for check in checks]
 
     def reason_to_stop(self, elapsed: float) -> str | None:
         """The name of the phase to mark, if the soak should stop."""
@@ -46,16 +52,16 @@ class Watch:
         if self._judge:
             self._judge.kill()
             self._judge.wait()
+        self._stop.set()
+        self._pool.shutdown()
+        for follower in self._followers:
+            follower.result()
 
 
 def _has_failed(directory: Path) -> bool:
     run = RunRecord(directory)
     checks = scenario_file.load_saved(directory, drawn=False).checks
-    return any(
-        verdict.attempt(check, run).verdict == "fail"
-        for check in checks
-        if check.check in ("cameras-watched", "running")
-    )
+    return any(verdict.attempt(check, run).verdict == "fail" for check in checks if check.early)
 
 
 if __name__ == "__main__":

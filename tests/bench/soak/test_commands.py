@@ -1,10 +1,12 @@
 """Soaks, replays and shrinking, of real programs with planted bugs."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
+from ruamel.yaml import YAML
 
 from camrig import load
 from tests.rigs import IDLE, camrig, checks, site, write
@@ -89,3 +91,44 @@ def test_a_failure_of_two_faults_shrinks_to_those_two(tmp_path, count):
     assert regression() == 1
     (tmp_path / "fragile.py").write_text(FRAGILE.replace("BUG", "mended"))
     assert regression() == 0
+
+
+# Records each GOP, of a second, into a file of its own, and keeps the last ten.
+RETAINING = """
+import av, os, urllib.request
+stream, number = urllib.request.urlopen(os.environ["CAMRIG_HTTP_URL"]), 0
+container = av.open(stream, options={"analyzeduration": "1"})
+output = None
+for packet in container.demux(video=0):
+    if packet.is_keyframe:
+        if output:
+            output.close()
+        number += 1
+        output = open(f"cam-1-{number:04}.h264", "wb", buffering=0)
+        if number > 10:
+            os.remove(f"cam-1-{number - 10:04}.h264")
+    output.write(bytes(packet))
+"""
+
+
+def test_footage_that_retention_deletes_is_not_lost_in_a_soak(tmp_path):
+    (tmp_path / "rec.py").write_text(RETAINING)
+    run = {"rec": {"each": "cam-1", "command": 'python3 "$CAMRIG_SCENARIO_DIR/rec.py"'}}
+    zones = site(run, count=2)
+    zones["site"]["cameras"]["cam"]["video"] = {"size": "160x90", "fps": 10, "gop": 10}
+    chaos = QUICK | {"faults": [{"fault": "unplug", "target": "cam-2", "for": "1s"}]}
+    check = {"check": "recordings", "target": "cam-1", "files": "*.h264", "max-gap": "8s"}
+    path = write(tmp_path, zones, chaos=chaos, checks=[check])
+    done = camrig("soak", path, "--duration", "24s", "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stdout
+    shutil.rmtree(tmp_path / "run/audited")
+    assert camrig("check", tmp_path / "run").returncode in (1, 3)
+    assert "lacks" in str(checks(tmp_path / "run")["recordings"]["evidence"])
+
+
+def test_init_writes_a_workflow_that_uploads_no_scenario(tmp_path):
+    assert camrig("init", tmp_path, "--workflow").returncode == 0
+    workflow = YAML(typ="safe").load(tmp_path / ".github/workflows/camrig.yml")
+    uploaded = workflow["jobs"]["soak"]["steps"][-1]["with"]["path"].split()
+    names = {"report.html", "junit.xml", "result.json", "schedule.yaml"}
+    assert {path.rpartition("/")[2] for path in uploaded} == names
