@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from statistics import median
 
 from benchmarks.report import figure
 from benchmarks.support import CAMRIG, HERE, scratch
@@ -80,16 +81,21 @@ def workers(count, address, notes, every=100):
     )
 
 
-def drain(kind, waiting):
-    """The seconds to enqueue `waiting` tasks, and the rate at which the first 184,000 are done."""
+def drain(kind, waiting, rounds=1):
+    """The seconds to enqueue `waiting` tasks, and the median rate at which 184,000 are done."""
     with fresh_queue(kind) as (queue, address, notes):
-        tasks = [f"noop /cassini/iss/{number}.img" for number in range(waiting)]
-        began = time.monotonic()
-        queue.put(tasks)
-        took = time.monotonic() - began
-        os.sync()  # or writing the tasks back would compete with draining them
-        with workers(2, address, notes):
-            return took, rate_from(notes, PAPER)
+        puts, rates = [], []
+        for _ in range(rounds):
+            lacking = waiting - queue.counts().pending
+            tasks = [f"noop /cassini/iss/{number}.img" for number in range(lacking)]
+            began = time.monotonic()
+            queue.put(tasks)
+            puts.append(time.monotonic() - began)
+            os.sync()  # or writing the tasks back would compete with draining them
+            notes.unlink(missing_ok=True)
+            with workers(2, address, notes):
+                rates.append(rate_from(notes, PAPER))
+        return puts[0], median(rates)
 
 
 def rate():
@@ -106,7 +112,8 @@ def rate():
 
 def depth():
     for kind in "SQLite", "NATS":
-        shallow, deep = drain(kind, PAPER)[1], drain(kind, 10 * PAPER)[1]
+        # A round is timed for about a second, so one stall would decide a single round's rate.
+        shallow, deep = (drain(kind, times * PAPER, rounds=3)[1] for times in (1, 10))
         figure(f"no-op tasks with {10 * PAPER:,} waiting, {kind}", deep, "/s")
         figure(f"  over the rate with {PAPER:,}", deep / shallow, "x", at_least=0.8)
 

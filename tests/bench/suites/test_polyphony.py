@@ -21,6 +21,18 @@ SOUND += [DeadLetter("b", ("one", "two"))]
 FINISHED = TasksFinished(host="desk", within=10)
 
 
+def judged(directory, check, reports, faults=(10,)):
+    story = Story(directory)
+    for start in faults:
+        story.fault(start, start + 1)
+    for report in reports:
+        story.add(
+            70 if isinstance(report, Pending) else 30,
+            Reported("desk/audit", msgspec.to_builtins(report)),
+        )
+    return story.finish().judged_by(check)
+
+
 @pytest.mark.parametrize(
     ("check", "reports", "verdict", "words"),
     [
@@ -37,10 +49,21 @@ FINISHED = TasksFinished(host="desk", within=10)
     ],
 )
 def test_the_checks(tmp_path, check, reports, verdict, words):
-    story = Story(tmp_path)
-    for report in reports:
-        story.add(70, Reported("desk/audit", msgspec.to_builtins(report)))
-    result = story.finish().judged_by(check)
+    result = judged(tmp_path, check, reports)
+    assert result.verdict == verdict
+    assert words in result.detail
+
+
+@pytest.mark.parametrize(
+    ("faults", "verdict", "words"),
+    [
+        ([], "inconclusive", "no fault began"),
+        ([40], "inconclusive", "no fault began"),
+        ([10, 40], "pass", "after the last task began: some fault"),
+    ],
+)
+def test_repeats_alone_do_not_show_that_faults_were_borne(tmp_path, faults, verdict, words):
+    result = judged(tmp_path, FINISHED, [*SOUND, Pending(0)], faults)
     assert result.verdict == verdict
     assert words in result.detail
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from camrig.bench.checks import Check, Miss, Result
 from camrig.bench.suites.polyphony import reports
+from camrig.emulator.events import FaultBegan
 from camrig.emulator.model import Duration, below
 from camrig.emulator.plan import Process, Ready
 from camrig.emulator.record import RunRecord
@@ -56,7 +57,14 @@ class TasksFinished(Check):
             return Result.late(run, f"{detail}; {pending.count} still pending", misses)
         if not repeats:
             return Result.inconclusive(f"{detail}, so no fault struck a task")
-        return Result.passed(detail)
+        last = max(at for at, _ in run.reports(reports.Began))
+        faults = run.events(FaultBegan)
+        idle = [fault.label for fault in faults if fault.at > last]
+        if len(idle) == len(faults):
+            return Result.inconclusive(f"{detail}, but no fault began while tasks were waiting")
+        return Result.passed(
+            f"{detail}; after the last task began: {', '.join(idle)}" if idle else detail
+        )
 
 
 class SameAsCalm(Check):
