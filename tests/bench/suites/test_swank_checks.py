@@ -22,8 +22,8 @@ def report(at, what):
     return e.Reported("desk/spotter", msgspec.to_builtins(what), at=at)
 
 
-def served(at, camera="cam-1", taken=15, opens=True):
-    return report(at, Served(camera, EPOCH + taken, opens))
+def served(at, camera="cam-1", taken=15, opens=True, gap=2):
+    return report(at, Served(camera, EPOCH + taken - gap, EPOCH + taken, opens))
 
 
 POLLED = report(5, Polled())
@@ -32,7 +32,7 @@ CUT = [e.FaultBegan(2, "unplug", "unplug", [Isolate("cam-1")], at=12), e.FaultEn
 
 @pytest.fixture
 def record(tmp_path):
-    """An intruder is on cam-1 from 10 s to 30 s."""
+    """An intruder is asked for at 9 s, known to be on cam-1 at 10 s, and gone at 30 s."""
 
     def record(events):
         kinds = {"server": "host", "cam-1": "camera", "cam-2": "camera"}
@@ -56,6 +56,7 @@ def record(tmp_path):
     ("events", "verdict", "words"),
     [
         ([served(20)], "pass", "slowest 10.0 s"),
+        ([served(9.8, taken=9.5)], "pass", "slowest 0.0 s"),
         ([], "fail", "never served"),
         ([served(45)], "fail", "served after 35.0 s"),
         ([served(20, "cam-2")], "fail", "never served"),
@@ -75,6 +76,9 @@ def test_intruders_served(record, events, verdict, words):
     [
         ([POLLED, served(20)], "pass", "none of 1"),
         ([POLLED, served(20, "cam-2")], "fail", "cam-2 was served"),
+        ([POLLED, served(11, taken=9.5)], "pass", "none of 1"),
+        ([POLLED, served(11, taken=7.5)], "fail", "cam-1 was served"),
+        ([POLLED, served(90, taken=80, gap=52)], "pass", "none of 1"),
         ([POLLED, served(90, taken=80)], "fail", "cam-1 was served"),
         ([POLLED, served(20, opens=False)], "fail", "does not open"),
         ([], "inconclusive", "no spotter"),

@@ -19,20 +19,28 @@ from camrig.system.swank.client import Alert
 
 # The figure leaves at the next key frame, and Swank stamps a picture when it has read it.
 _LINGER = 4.0
-# Its going is a change too: Swank compares each picture with those that it judged before.
-_AFTERMATH = 15.0
+# A fault is dated once every camera has been told, and the first may have acted by then.
+_TELLING = 1.0
+# On a congested path, the last picture with the figure may be read this much later.
+_LATEST_READ = 15.0
 
 
 class Visit(NamedTuple):
     camera: str
-    start: float
+    asked: float  # no picture before this can hold the figure
+    start: float  # when the rig heard that it had come, which Swank may have seen sooner
     end: float
 
 
 class Showing(NamedTuple):
     at: float
+    since: float
     taken: float
     opens: bool
+
+    def spans(self, visit: Visit) -> bool:
+        """The figure's going is a change too, however long after it the next picture is judged."""
+        return visit.asked <= self.taken and self.since <= visit.end + _LATEST_READ
 
 
 def _visits(run: RunRecord) -> Iterator[Visit]:
@@ -40,14 +48,15 @@ def _visits(run: RunRecord) -> Iterator[Visit]:
     for fault, end in periods(run):
         for place, effect in enumerate(fault.effects):
             if isinstance(effect, ShowIntruder) and (fault.id, place) in shown:
-                yield Visit(effect.camera, shown[fault.id, place], end)
+                yield Visit(effect.camera, fault.at - _TELLING, shown[fault.id, place], end)
 
 
 def _showings(run: RunRecord) -> dict[str, list[Showing]]:
     epoch = run.rig.wall - run.rig.at
     found = defaultdict(list)
     for at, served in run.reports(Served):
-        found[served.camera].append(Showing(at, served.taken - epoch, served.opens))
+        showing = Showing(at, served.since - epoch, served.taken - epoch, served.opens)
+        found[served.camera].append(showing)
     return found
 
 
@@ -81,7 +90,7 @@ class IntrudersServed(Check):
                 start,
                 start + self.within,
             )
-            for (camera, start, _), wait in waits.items()
+            for (camera, _, start, _), wait in waits.items()
             if (run.end - start if wait is None else wait) > self.within
         ]
         if misses:
@@ -98,9 +107,9 @@ class IntrudersServed(Check):
         for visit in _visits(run):
             if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera]):
                 times = [
-                    each.at - visit.start
+                    max(each.at - visit.start, 0)
                     for each in showings[visit.camera]
-                    if each.opens and visit.start <= each.taken <= visit.end + _LINGER
+                    if each.opens and visit.asked <= each.taken <= visit.end + _LINGER
                 ]
                 waits[visit] = min(times, default=None)
         return waits
@@ -120,7 +129,7 @@ class QuietCamerasUnreported(Check):
             for each in showings:
                 if not each.opens:
                     wrong[camera] = f"{camera}'s picture at {run.clock(each.at)} does not open"
-                elif not any(v.start <= each.taken <= v.end + _AFTERMATH for v in visits[camera]):
+                elif not any(map(each.spans, visits[camera])):
                     wrong[camera] = f"{camera} was served at {run.clock(each.at)} with no intruder"
         if wrong:
             return Result.failed(f"{len(wrong)} cameras were wrongly reported", wrong.values())
@@ -161,7 +170,7 @@ class AlertsKept(Check):
 
 
 class ServiceRestored(Check):
-    """`within` that time of each fault's end, a spotter is shown a picture taken after it.
+    """`within` that time of each fault's end, a spotter is shown a picture read after it.
 
     It needs intruders who stay throughout. A fault that runs into the next ends with that one.
     """

@@ -5,7 +5,8 @@ from msgspec import Struct
 
 class Served(Struct, tag=True):
     camera: str
-    taken: float  # the picture's time of day, by Swank
+    since: float  # when Swank read the picture that it compared this one with
+    taken: float  # when it read this one; both are times of day
     opens: bool  # as a JPEG
 
 

@@ -29,7 +29,8 @@ def watch(clients: list[Client], report: Callable[[object], object]) -> None:
     while True:
         try:
             while sighting := clients[0].next():
-                report(Served(sighting.camera, sighting.end, _opens(sighting.picture)))
+                opens = _opens(sighting.picture)
+                report(Served(sighting.camera, sighting.start, sighting.end, opens))
                 for client in clients:
                     if client.vote(sighting, suspicious=True).alert:
                         report(Alerted(sighting.id, zlib.crc32(sighting.picture)))
