@@ -19,15 +19,17 @@ def backdrop(seed, grain):
     return (yard + random.normal(0, grain, yard.shape)).astype(np.float32)
 
 
-def film(path, seed, *, noisy, light="steady", tall=16, seconds=30, visits=2, gop=30, grain=3):
+def film(
+    path, seed, *, noisy, light="steady", tall=16, seconds=30, visits=2, gop=30, grain=3, faint=0.5
+):
     """Writes the video, and returns each visit's start and end.
 
-    A noisy scene has a constant bitrate, and a quiet one constant quality. Figures are `tall`
-    pixels high, 35 to 80 grey levels off their surroundings, and stay 3 to 4 s.
+    A noisy scene has a constant bitrate, and a quiet one constant quality and `faint` noise.
+    Figures are `tall` pixels high, 35 to 80 grey levels off their surroundings, and stay 3 to 4 s.
     """
     random = np.random.default_rng(seed)
     yard = backdrop(seed, grain)
-    noise = random.standard_normal(3 * yard.size, np.float32) * (3 if noisy else 0.5)
+    noise = random.standard_normal(3 * yard.size, np.float32) * (3 if noisy else faint)
     slot = seconds / max(visits, 1)
     starts = [slot * (n + random.uniform(0.6, 0.7)) for n in range(visits)]
     stays = [(start, start + random.uniform(3, 4)) for start in starts]

@@ -77,6 +77,7 @@ def swank() -> None:
 def serve(cameras: Path, listen: Address, **options: Any) -> None:
     """Read the cameras and serve their threats, until SIGTERM or Ctrl-C."""
     from camrig.system.service.serving import start_logging
+    from camrig.system.streams.directory import check_name
     from camrig.system.swank import routines, server
     from camrig.system.swank.cameras import read_cameras
     from camrig.system.swank.settings import Settings
@@ -89,6 +90,8 @@ def serve(cameras: Path, listen: Address, **options: Any) -> None:
     routines.try_loading(settings.detector)
     if writer := settings.writer():  # a wrong location is refused now, not by every reader
         writer.close()
+        for camera in listed:  # or its every read would fail, and it would go unwatched
+            check_name(camera.name)
     start_logging()
     try:
         server.serve(listed, listen, settings)

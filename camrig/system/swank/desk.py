@@ -81,6 +81,7 @@ class Desk:
         return self.figures() | {
             "detector_failures": self.status.detector_failures,
             "recording_problem": self.status.recording_problem,
+            "unrecorded": self.status.unrecorded,
             "webhook_problem": self.webhook.problem if self.webhook else "",
             "cameras": [
                 asdict(health) | {"threshold": self.board.threshold(name)}

@@ -60,6 +60,7 @@ class Child:
     backoff: Backoff
     pulse: Pulse | None = None
     max_memory: float = math.inf  # resident bytes
+    grace: float = 0  # seconds that it gets, at a stop, to save what it holds
     pid: int | None = None
     started: float = 0
     due: float = 0  # when to start it; infinity while no start is planned
@@ -92,12 +93,8 @@ def guard(children: list[Child]) -> None:
             for child in children:
                 _reap(child)
     finally:
-        # No child holds anything that needs saving, and SIGKILL also ends one that is stopped.
-        pids = [child.pid for child in children if child.pid]
-        for pid in pids:
-            os.kill(pid, signal.SIGKILL)
-        for pid in pids:
-            os.waitpid(pid, 0)
+        for child in sorted(children, key=lambda one: one.grace, reverse=True):
+            _stop(child)
         for number in _STOP:
             signal.signal(number, signal.SIG_IGN)
         signal.set_wakeup_fd(-1)
@@ -110,6 +107,20 @@ def restart(child: Child, cause: str) -> None:
     wait = child.backoff.after(time.monotonic() - child.started)
     child.due = time.monotonic() + wait
     log.warning("restarting %s in %.2f s: %s", child.title, wait, cause)
+
+
+def _stop(child: Child) -> None:
+    if child.pid is None:
+        return
+    process = psutil.Process(child.pid)
+    if child.grace:
+        process.terminate()
+        process.resume()
+        with suppress(psutil.TimeoutExpired):
+            process.wait(child.grace)
+            return
+    process.kill()
+    process.wait()
 
 
 def _inspect(child: Child) -> None:

@@ -55,7 +55,6 @@ class Health(Struct):
     spared: int = 0  # not decoded, because frame sizes showed that nothing moved
     shed: int = 0
     set_aside: int = 0
-    unrecorded: int = 0  # reads, of about a second each, that Streams had no room for
 
 
 class Status(Struct):
@@ -66,6 +65,7 @@ class Status(Struct):
     detector_failures: int = 0
     admitted: float = 1.0  # the share of chunks that load shedding lets through
     recording_problem: str = ""
+    unrecorded: int = 0  # reads, of about a second each, that Streams refused or had no room for
     cameras: list[Health] = []
 
 

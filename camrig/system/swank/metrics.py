@@ -27,7 +27,6 @@ _CAMERA_COUNTERS = {
     "spared": ("chunks_spared", "Chunks not decoded, because their frame sizes showed no movement"),
     "shed": ("chunks_shed", "Chunks dropped unjudged"),
     "set_aside": ("chunks_set_aside", "Chunks that killed every detector that tried them"),
-    "unrecorded": ("reads_unrecorded", "Reads dropped because Streams did not take them"),
 }
 _OUTCOMES = ["confirmed", "dismissed", "superseded", "suppressed", "expired"]
 
@@ -45,6 +44,8 @@ class Metrics(Collector):
             yield CounterMetricFamily(f"swank_{name}", text, total)
         failures = desk.status.detector_failures
         yield CounterMetricFamily("swank_detector_failures", "Detectors replaced", failures)
+        unrecorded = desk.status.unrecorded
+        yield CounterMetricFamily("swank_reads_unrecorded", "Reads lost to Streams", unrecorded)
         states = GaugeMetricFamily("swank_cameras", "Cameras", labels=["state"])
         for state in get_args(State):
             states.add_metric([state], sum(one.state == state for one in cameras))

@@ -3,11 +3,11 @@
 import asyncio
 import gc
 import socket
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import msgspec
-import uvloop
 
+from camrig.system.service import serving
 from camrig.system.streams.writer import Writer
 from camrig.system.swank.cameras import Camera
 from camrig.system.swank.dispatch import Dispatcher
@@ -40,7 +40,8 @@ async def _tell(
     while True:
         for start in starts:
             status = dispatcher.status()
-            status.recording_problem = writer.error if writer else ""
+            if writer:
+                status.recording_problem, status.unrecorded = writer.error, writer.dropped
             status.cameras = [one.health for one in watches[start : start + _STATUS_CAMERAS]]
             with suppress(BlockingIOError):  # the web process is down, and will get the next
                 web.send(msgspec.msgpack.encode(status), socket.MSG_DONTWAIT)
@@ -56,8 +57,12 @@ def run(
 ) -> None:
     async def main() -> None:
         pulse.beat()
+        # Closed while the loop still takes signals, so that a second one cannot cut that short.
+        with settings.writer() or nullcontext() as writer:
+            await watch_all(writer)
+
+    async def watch_all(writer: Writer | None) -> None:
         room = min(MAX_RUN_BYTES, _ALL_RUNS // len(cameras))
-        writer = settings.writer()
         async with asyncio.TaskGroup() as tasks:
             dispatcher = Dispatcher(tasks, offers, settings)
             loop = asyncio.get_running_loop()
@@ -71,4 +76,4 @@ def run(
             await _tell(web, dispatcher, watches, writer)
 
     gc.set_threshold(20_000)  # frames come and go by the thousand, and form no cycles
-    uvloop.run(main())
+    serving.run(main())

@@ -4,20 +4,18 @@ from camrig.system.streams import video
 from camrig.system.streams.items import GAP
 from camrig.system.streams.writer import Writer
 from camrig.system.swank.frames import Codec, Frame
-from camrig.system.swank.messages import Health
 
 
 class Recording:
     """Of one connection."""
 
-    def __init__(self, writer: Writer, health: Health) -> None:
-        self._writer, self._health = writer, health
+    def __init__(self, writer: Writer, camera: str) -> None:
+        self._writer, self._camera = writer, camera
         self._gap = GAP
 
     def put(self, format: video.Format, data: bytes) -> None:
         if data:
-            kept = self._writer.put(self._health.name, data, mark=format | self._gap)
-            self._health.unrecorded += not kept
+            self._writer.put(self._camera, data, mark=format | self._gap)
             self._gap = 0
 
     def put_frames(self, codec: Codec, frames: list[Frame]) -> None:

@@ -24,6 +24,7 @@ from camrig.system.swank.keys import Keys
 from camrig.system.swank.settings import Settings
 
 _PIPE_SIZE = 1 << 20  # the most that a stock kernel grants; dozens of records
+_FLUSH = 6.0  # seconds; a recording Writer gives up after 5
 
 
 def serve(cameras: list[Camera], address: Address, settings: Settings) -> None:
@@ -62,7 +63,9 @@ def serve(cameras: list[Camera], address: Address, settings: Settings) -> None:
         detect = partial(detector.run, settings.detector, offers_out, results_out)
         children = [
             child("web", show, cap=2, pulse=web_pulse),
-            child("reader", read, cap=2, pulse=reader_pulse),
+            child(
+                "reader", read, cap=2, pulse=reader_pulse, grace=_FLUSH if settings.record else 0
+            ),
             *(
                 child(f"detector-{number + 1}", detect, 0.5, max_memory=settings.detector_memory)
                 for number in range(settings.detectors)

@@ -41,12 +41,13 @@ class Watch:
         self._retry_login = Backoff(first=5, cap=300, steady=10)
         self._taken_at = self._key_at = 0.0
         self._fingerprint, self._changed_at = 0, 0.0
+        self._shed = 0  # as counted at the last verdict
 
     async def read(self) -> float:
         """Read one connection to its end. Returns the seconds to wait before the next."""
         began = self._key_at = self._taken_at = time.monotonic()
         self._sampler.interrupt()
-        self.recording = Recording(self._writer, self.health) if self._writer else None
+        self.recording = Recording(self._writer, self.camera.name) if self._writer else None
         retry = self._retry
         try:
             await sources.READ[self.camera.scheme](self.camera, self)
@@ -82,7 +83,10 @@ class Watch:
             self.judged_at, self.memory = chunk.time, verdict.memory
         if verdict.threat or verdict.error:
             self._sampler.stir()
-        if verdict.fingerprint != self._fingerprint:
+        # A picture that was shed may have differed, as in a video that loops.
+        unsure = self._shed != self.health.shed and self.health.state != "frozen"
+        self._shed = self.health.shed
+        if verdict.fingerprint != self._fingerprint or unsure:
             self._fingerprint, self._changed_at = verdict.fingerprint, chunk.time
         if self.health.state == "lost":
             return

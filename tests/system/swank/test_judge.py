@@ -8,7 +8,7 @@ from camrig.firmware_stubs.video import Footage, Video
 from camrig.system.swank import motion, offline
 from camrig.system.swank.cameras import parse_camera
 from camrig.system.swank.judge import judge
-from camrig.system.swank.messages import Chunk
+from camrig.system.swank.messages import Chunk, Verdict
 from camrig.system.swank.sampler import Sampler
 from camrig.system.swank.watch import Watch
 from tests.system.swank.world import jpeg, scene
@@ -88,9 +88,19 @@ def test_a_frozen_camera_is_noticed_although_its_bytes_differ():
     assert states == ["watched"] * 15 + ["frozen"] * 3 + ["watched"] * 2
 
 
+def test_a_loop_that_shedding_samples_in_step_is_not_frozen():
+    watch = Watch(parse_camera("gate", "http://localhost/"), Sampler("gate", 1), None, None)
+    states = []
+    for look, shed in enumerate([3, 3, 3, 0, 3]):
+        watch.health.shed += shed
+        watch.settle(Chunk("1", "gate", 8 * look, "mjpeg", []), Verdict(b"", fingerprint=1))
+        states.append(watch.health.state)
+    assert states == ["watched"] * 3 + ["frozen"] * 2
+
+
 @pytest.mark.parametrize(("noisy", "gop"), [(True, 30), (True, 150), (False, 30)])
-def test_a_distant_figure_is_found_and_only_a_quiet_scene_is_spared(tmp_path, noisy, gop):
-    stays = film(tmp_path / "clip.mp4", 7, noisy=noisy, gop=gop, seconds=24, visits=1)
+def test_a_distant_figure_is_found_and_only_a_noiseless_scene_is_spared(tmp_path, noisy, gop):
+    stays = film(tmp_path / "clip.mp4", 7, noisy=noisy, gop=gop, seconds=24, visits=1, faint=0)
     chunks = list(offline.verdicts(tmp_path / "clip.mp4", "camrig.system.swank.motion:detect", 2.5))
     assert score([(s, e, one.reported) for s, e, one in chunks], stays)[:2] == (1, 0)
     assert any(not one.fingerprint for _, _, one in chunks) != noisy

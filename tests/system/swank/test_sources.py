@@ -74,4 +74,19 @@ def test_cameras_are_recorded_and_a_stopped_server_stalls_nothing(camera, serve,
         wait_until(lambda: not subprocess.call(export, cwd=tmp_path), 30, "a clip")  # noqa: B023
         with av.open(tmp_path / f"{name}.mp4") as clip:
             assert {picture.width for picture in clip.decode(video=0)} == {320}
-        assert swank.health(name)["unrecorded"] == 0
+        assert swank.operator.status()["unrecorded"] == 0
+
+
+def test_a_stop_waits_for_the_recording(camera, serve, streams, tmp_path):
+    server, url = streams
+    server.send_signal(signal.SIGSTOP)
+    options = {"record": url, "record_token_file": "streams-data/token"}
+    swank = serve({"gate": camera(intruder=True)}, **options)
+    swank.wait_sighting("gate")
+    swank.guardian.terminate()
+    with pytest.raises(subprocess.TimeoutExpired):
+        swank.guardian.wait(0.5)
+    server.send_signal(signal.SIGCONT)
+    assert swank.guardian.wait(20) == 0
+    export = [CAMRIG, "system", "streams", "export", "gate", "-o", "gate.mp4"]
+    wait_until(lambda: not subprocess.call(export, cwd=tmp_path), 30, "a clip")

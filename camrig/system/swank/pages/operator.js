@@ -1,7 +1,7 @@
 import { byId, call, clock, element, notify, picture, sleep } from "./common.js";
 
 const MAX_ROWS = 200;
-const COUNTS = ["failures", "judged", "spared", "shed", "set_aside", "unrecorded"];
+const COUNTS = ["failures", "judged", "spared", "shed", "set_aside"];
 let status;
 
 function showFigures() {
@@ -21,6 +21,7 @@ function showFigures() {
     !status.reader_up && "The reader is not reporting: these figures are stale.",
     status.spotters < status.quorum && `Too few spotters to raise an alert: the quorum is ${status.quorum}.`,
     status.recording_problem && `Not recording: ${status.recording_problem}`,
+    status.unrecorded && `${status.unrecorded} reads, of about a second each, were not recorded.`,
     status.webhook_problem && `The webhook ${status.webhook_problem}; ${status.alerts_unsent} alerts wait.`,
   ];
   notify(warnings.filter(Boolean).join("\n"));
