@@ -11,7 +11,6 @@ from camrig.emulator import waiting
 from camrig.emulator.cuts import Cuts
 from camrig.emulator.disks import Disks
 from camrig.emulator.effects import (
-    AbortConnections,
     AnyCameraEffect,
     AnyEffect,
     CameraEffect,
@@ -22,8 +21,6 @@ from camrig.emulator.effects import (
     PowerOff,
     ProcessEffect,
     ShowIntruder,
-    Signal,
-    WritePipes,
 )
 from camrig.emulator.events import (
     Event,
@@ -43,7 +40,6 @@ from camrig.emulator.workers import Worker
 from camrig.errors import CamrigError
 
 _PROMPTLY = 2.0  # how long the caller is kept waiting for evidence
-_Momentary = Signal | WritePipes | AbortConnections
 
 
 @dataclass
@@ -106,8 +102,7 @@ class Holder:
             self._record(FaultMissed(held.id, reason))
         for pulse in {effect.pulse for effect in request.effects if effect.pulse}:
             self._tasks.create_task(self._beat(held, pulse, began))
-        momentary = all(isinstance(effect, _Momentary) for effect in request.effects)
-        if request.duration is not None or momentary:
+        if request.duration is not None or request.momentary:
             self._end_at(held, began + (request.duration or 0))
         acknowledged = [
             place

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Raw, Struct
 
-from camrig.emulator.effects import AnyEffect
+from camrig.emulator.effects import AbortConnections, AnyEffect, Signal, WritePipes
 from camrig.emulator.plan import Plan, Process
 
 
@@ -43,6 +43,11 @@ class Inject(Request):
     label: str
     effects: list[AnyEffect]
     duration: float | None = None
+
+    @property
+    def momentary(self) -> bool:
+        """Whether it is over as soon as it has happened, and leaves nothing to heal."""
+        return all(isinstance(e, Signal | WritePipes | AbortConnections) for e in self.effects)
 
 
 class Heal(Request):

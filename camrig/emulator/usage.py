@@ -9,7 +9,9 @@ from contextlib import suppress
 
 import psutil
 
-from camrig.emulator.events import Event, Usage
+from camrig.emulator.events import Event, Traffic, Usage
+from camrig.emulator.program import Program
+from camrig.netns import namespace
 
 _INTERVAL = 1.0
 _BUDGET = 0.02  # the share of a core that sampling may take; with many processes it slows down
@@ -47,20 +49,38 @@ def measure(name: str, family: list[psutil.Process]) -> Usage:
     return usage
 
 
+def _traffic(host: str, space: int) -> Traffic:
+    with namespace.inside(space):
+        card = psutil.net_io_counters(pernic=True, nowrap=False)["eth0"]
+    return Traffic(host, card.bytes_recv, card.bytes_sent)
+
+
 async def sample(
-    own: dict[str, int], programs: Callable[[], dict[str, int]], record: Callable[[Event], None]
+    own: dict[str, int],
+    programs: dict[str, Program],
+    hosts: dict[str, int],
+    record: Callable[[Event], None],
 ) -> None:
-    """For ever. `own` are the emulator's processes, which are measured without descendants."""
+    """For ever. `own` are the emulator's processes, which are measured without descendants.
+
+    `hosts` are network namespaces, by name.
+    """
     interval = _INTERVAL
     while True:
         await asyncio.sleep(interval)
         began = time.process_time()
-        roots = programs()
+        roots = {name: each.pid for name, each in programs.items() if each.pid}
         found = families(set(roots.values()))
         for name, pid in own.items():
             record(measure(f"(rig)/{name}", [psutil.Process(pid)]))
         for name, pid in roots.items():
             if pid in found:
-                record(measure(name, found[pid]))
+                usage = measure(name, found[pid])
+                with suppress(FileNotFoundError):  # a program can remove its log
+                    usage.logged = programs[name].log.stat().st_size
+                record(usage)
                 await asyncio.sleep(0)
+        for host, space in hosts.items():
+            record(_traffic(host, space))
+            await asyncio.sleep(0)
         interval = max(_INTERVAL, (time.process_time() - began) / _BUDGET)

@@ -80,7 +80,8 @@ class World:
             await service.ask(None)
         await self._devices.attach()
         own = {"init": 1} | {worker.name: worker.pid for worker in self._workers}
-        self._tasks.create_task(usage.sample(own, self._running, self._record))
+        hosts = {host.name: self._spaces[host.name] for host in self._boot.plan.hosts}
+        self._tasks.create_task(usage.sample(own, self._supervisor.programs, hosts, self._record))
         self._tasks.create_task(self._watch_farms())
         self._tasks.create_task(strain.watch(set(own.values()), self._record))
         self._tasks.create_task(self._disks.keep_copying())
@@ -154,9 +155,6 @@ class World:
     def _mark(self, name: str) -> float:
         self._record(phase := Phase(name))
         return phase.at
-
-    def _running(self) -> dict[str, int]:
-        return {name: each.pid for name, each in self._supervisor.programs.items() if each.pid}
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, Usage):

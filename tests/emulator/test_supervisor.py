@@ -1,9 +1,10 @@
+import socket
 import time
 
 import pytest
 
 from camrig import NeverReady, Rig
-from camrig.emulator.events import ProcessExited, ProcessStarted, Reported, Usage
+from camrig.emulator.events import ProcessExited, ProcessStarted, Reported, Traffic, Usage
 from tests.rigs import IDLE, scenario, site
 from tests.support import wait_until
 
@@ -97,3 +98,13 @@ def test_usage_counts_descendants(rig_of):
         )
     assert big[0].threads == 2
     assert big[0].descriptors >= 6
+
+
+def test_samples_hold_the_size_of_the_log_and_the_traffic_of_the_card(rig_of):
+    with rig_of({"talker": "printf 12345; sleep 1000"}) as rig:
+        with rig.host("box").socket(socket.SOCK_DGRAM) as sock:
+            sock.sendto(bytes(1000), (rig.plan.zones[0].gateway, 9))  # refused by a shorter ICMP
+        wait_until(lambda: any(e.logged == 5 for e in rig.record().events(Usage)))
+        seen = wait_until(lambda: [e for e in rig.record().events(Traffic) if e.received])
+    assert seen[0].node == "box"
+    assert seen[0].received < 1042 <= seen[0].sent < 2000

@@ -91,6 +91,15 @@ class Usage(Event):
     descriptors: int
     threads: int
     zombies: int
+    logged: int = 0  # bytes in its log
+
+
+class Traffic(Event):
+    """Bytes so far through a host's network card, Ethernet headers included."""
+
+    node: str
+    received: int
+    sent: int
 
 
 class Reported(Event):
@@ -124,6 +133,7 @@ AnyRigEvent = (
     | ProcessNeverReady
     | ProcessExited
     | Usage
+    | Traffic
     | Reported
     | Lag
 )
