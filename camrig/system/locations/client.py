@@ -94,6 +94,7 @@ class Client:
         self._account: Account | None = None
         self._place: Place | None = None
         self._newest: Fix = (0.0, 0.0, 0.0)
+        self._stamped = self._acknowledged = 0.0  # the times of the latest such fixes
         self._reporter: asyncio.Task[None] | None = None
         self._seen: dict[str, float] = {}
         self._inbox: dict[object, Sighting | Message] = {}
@@ -214,8 +215,9 @@ class Client:
         if not on_earth(latitude, longitude):
             raise Refused("range", f"{place} is not a latitude and a longitude")
         self._place = latitude, longitude
-        if (now := time.time()) <= self._newest[0]:
-            now = nextafter(self._newest[0], inf)
+        if (now := time.time()) <= self._stamped:
+            now = nextafter(self._stamped, inf)
+        self._stamped = now
         self._newest = now, latitude, longitude
 
     def _turn(self, zone: int) -> None:
@@ -240,15 +242,22 @@ class Client:
             nonlocal sent
             self._turn(zone)
             sent = self._newest
-            return f'update user "{user}" {fix_text(sent)}'
+            last = "" if zone == self.stored_in else f" {self._acknowledged!r}"
+            return f'update user "{user}" {fix_text(sent)}{last}'
 
-        zone, lines = await self._router.ask(line, self._candidates)
+        try:
+            zone, lines = await self._router.ask(line, self._candidates)
+        except Refused as refusal:
+            if refusal.code == "range":  # our clock is ahead; once it is set right, follow it
+                self._stamped = self._acknowledged
+            raise
         if zone != self._router.responsible:
             self._router.responsible = zone
             self._poll_again.set()
         if lines and lines[-1].startswith("zone "):
             self._router.redirect(zone := int(lines[-1][5:]))
-        self.stored_in = zone
+        if sent[0] >= self._acknowledged:
+            self.stored_in, self._acknowledged = zone, sent[0]
         return Sighting(user, sent[1:], sent[0])
 
     async def _report(self) -> None:

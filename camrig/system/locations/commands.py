@@ -79,13 +79,24 @@ class Commands:
         return SUCCESS
 
     def _update(
-        self, session: Session, now: float, user: str, place: Place, time: float | None
+        self,
+        session: Session,
+        now: float,
+        user: str,
+        place: Place,
+        time: float | None,
+        last: float | None,
     ) -> str | None:
         self._act_as(session, user)
         if time is not None and not 0 < time <= now + _CLOCK_SKEW:
             raise Refused("range", f"give the time in seconds since 1970; here it is {now:.0f}")
         person = self._tables.people.get(user)
-        if person is None or person.zone != self._zone.id:
+        if (
+            person is None
+            or person.zone != self._zone.id
+            # Another zone has acknowledged a fix since ours, so home may have ended this stay.
+            or (last and last > (person.fix[0] if person.fix else 0))
+        ):
             fix = (time or now, *place)
             self._request(
                 session, now, Ask("", self._zone.id, "update", user, fix=fix, timed=bool(time))

@@ -58,6 +58,9 @@ def read_zones(path: Path) -> dict[int, Entry]:
             if re.search(r'["\x00-\x1f]', zone.name):
                 raise ValueError(f"the name {zone.name!r} has a quote or a control character")
             servers = [parse_address(server) for server in zone.servers]
+            for server in servers:
+                if re.search(r'["\s]', server.host) or not server.port:
+                    raise ValueError(f"{str(server)!r} is not one server's address")
             zones[zone.id] = Entry(zone.id, zone.name or f"zone-{zone.id}", zone.at, servers)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise UsageError(

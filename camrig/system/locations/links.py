@@ -72,7 +72,8 @@ class Link:
             if theirs in ("FAILED", ""):
                 raise Refused("link", proof or "closed")
             if not signed(proof, self._secret, "answer", *ends, ours, theirs):
-                raise Refused("link", "it has another secret: give all zones the same --secret")
+                advice = "give all zones the same --secret, and --open to all or none"
+                raise Refused("link", f"it has another secret or policy: {advice}")
             writer.write(f"{sign(self._secret, 'dial', *ends, ours, theirs)}\n".encode())
             self._writer = writer
             log.info("linked to zone %d at %s", self._peer.id, server)

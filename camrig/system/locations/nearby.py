@@ -23,13 +23,14 @@ def _box(place: Place, metres: float, latitudes: _Floats, longitudes: _Floats) -
     """The indices in the smallest box of latitude and longitude around the circle."""
     angle = min((metres + 1) / EARTH, pi)  # the extra metre covers rounding
     south, north = place[0] - degrees(angle), place[0] + degrees(angle)
-    inside = (latitudes >= south) & (latitudes <= north)
+    inside = np.flatnonzero((latitudes >= south) & (latitudes <= north))
     if south > -90 and north < 90:  # a circle around a pole has every longitude
         width = degrees(asin(min(1, sin(angle) / cos(radians(place[0])))))
         west, east = ((place[1] + side + 180) % 360 - 180 for side in (-width, width))
         join = np.logical_and if west < east else np.logical_or  # or it spans the date line
-        inside &= join(longitudes >= west, longitudes <= east)
-    return np.flatnonzero(inside)
+        band = longitudes[inside]  # few, as a rule, so the second column is hardly read
+        return inside[join(band >= west, band <= east)]
+    return inside
 
 
 class Map:

@@ -13,6 +13,7 @@ from camrig.system.locations.crowd import Crowd
 from camrig.system.locations.directory import Entry
 from camrig.system.locations.journal import Journal
 from camrig.system.locations.links import Inbound, Link
+from camrig.system.locations.signatures import sign
 from camrig.system.locations.tables import Tables
 from camrig.system.locations.zone import TICK, Zone
 from camrig.system.service.tokens import new_token
@@ -41,14 +42,16 @@ def _log_abandoned(user: str, zone: int, epoch: int) -> None:
 class Term:
     def __init__(self, settings: Settings, tables: Tables, journal: Journal) -> None:
         here, directory, policy = settings.zone, settings.directory, settings.policy
-        self._secret, self._journal = policy.secret, journal
+        self._journal = journal
+        # Zones trust each other, so an open one would let anybody at a guarded one's users.
+        self._secret = sign(policy.secret, "open" if policy.open else "guarded")
         life = new_token()[:12]
         self.zone = Zone(tables, directory, life, time.time(), settings.max_speed, _log_abandoned)
         self.crowd = Crowd(settings.max_connections)
         self.commands = Commands(self.zone, directory, policy, self.crowd.poll_limit)
         self._batcher = Batcher(tables, policy.retention)
         self._links = {
-            id: Link(here, peer, policy.secret, settings.dialling_tls)
+            id: Link(here, peer, self._secret, settings.dialling_tls)
             for id, peer in directory.items()
             if id != here
         }

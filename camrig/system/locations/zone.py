@@ -75,6 +75,7 @@ class Zone:
         self._requests: dict[str, _Request] = {}
         self._claimants: dict[str, list[_Request]] = {}
         self._count = 0
+        self._ticked = now
 
     def store(self, person: Person, fix: Fix) -> str:
         """Moves a person for whom this zone is responsible, and returns the previous position."""
@@ -111,6 +112,9 @@ class Zone:
                 self._finish(request, "")
 
     def tick(self, now: float) -> None:
+        if now - self._ticked >= SILENCE / 2:  # it was this zone that stalled, not the others
+            self._heard = dict.fromkeys(self._heard, now)
+        self._ticked = now
         for zone in self._heard:
             self.send(zone, m.Ping(f"{self._life}.{self.home.losses}"))
         self.home.tick(now)

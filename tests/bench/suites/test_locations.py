@@ -8,7 +8,7 @@ from camrig.bench.suites.locations.checks import (
     UsersKept,
     ZonesKeepServing,
 )
-from camrig.emulator.effects import Drop
+from camrig.emulator.effects import Drop, Signal
 from camrig.emulator.events import Reported
 from tests.bench.records import ZERO, Story
 from tests.rigs import camrig
@@ -25,7 +25,7 @@ def test_the_bundled_scenario_passes(tmp_path):
 def verdict(tmp_path):
     """Zones 1 and 2 are parted from 10 s to 30 s."""
 
-    def verdict(check, *reports):
+    def verdict(check, *reports, effect=None):
         story = Story(tmp_path)
         known = [
             r.Listed(1, ["nvr"]),
@@ -36,7 +36,8 @@ def verdict(tmp_path):
             at = getattr(report, "end", ZERO) - ZERO
             at, report = report if isinstance(report, tuple) else (at, report)
             story.add(at, Reported("desk/guards", msgspec.to_builtins(report)))
-        return story.fault(10, 30, Drop(("nvr",), ("desk",))).finish().judged_by(check).verdict
+        effect = effect or Drop(("nvr",), ("desk",))
+        return story.fault(10, 30, effect).finish().judged_by(check).verdict
 
     return verdict
 
@@ -65,10 +66,18 @@ def fetched(place, at):
         ([turned(1, 1), turned(2, 2), updated(B, 2, 12), fetched(A, 14)], "fail"),  # stayed
         ([updated(B, 2, 5), turned(1, 13), fetched(A, 14)], "fail"),  # home had time to hear
         ([updated(B, 1, 12), turned(2, 13), fetched(A, 14)], "fail"),  # no visitor
+        # Acknowledged by a zone that the visitor was known to have left.
+        ([turned(1, 12), updated(B, 1, 13), updated(C, 2, 15), fetched(B, 16)], "fail"),
     ],
 )
 def test_positions_fresh_forgives_one_thing(verdict, reports, expected):
     assert verdict(PositionsFresh(), updated(A, 1, 1), *reports) == expected
+
+
+@pytest.mark.parametrize(("killed", "expected"), [("desk/db", "pass"), ("nvr/db", "fail")])
+def test_positions_fresh_forgives_the_death_of_the_visited_zone_only(verdict, killed, expected):
+    reports = updated(A, 1, 1), updated(B, 2, 10), turned(1, 13), fetched(A, 14)
+    assert verdict(PositionsFresh(), *reports, effect=Signal(killed)) == expected
 
 
 @pytest.mark.parametrize(

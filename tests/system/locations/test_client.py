@@ -1,7 +1,9 @@
 import asyncio
 import signal
+import time
 from contextlib import aclosing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -122,6 +124,21 @@ def test_a_visitor_leaves_a_zone_that_hangs(site):
             assert (turns[0], turns[-1]) == (2, 1)
 
     asyncio.run(story())
+
+
+def test_a_clock_that_was_ahead_locks_nobody_out(site, monkeypatch):
+    async def story(server):
+        async with Client(server.address) as guard:
+            await guard.register(WEST)
+            with monkeypatch.context() as patch:
+                tomorrow = SimpleNamespace(time=lambda: time.time() + 86_400)
+                patch.setattr("camrig.system.locations.client.time", tomorrow)
+                with pytest.raises(Refused, match="range"):
+                    await guard.update(WEST)
+            await guard.update(EAST)
+            assert await guard.fetch(guard.user) == EAST
+
+    asyncio.run(story(site.serve()))
 
 
 def test_the_example_in_the_manual(site, capsys):

@@ -20,6 +20,7 @@ def test_a_file_from_windows_reaches_clients_unchanged(tmp_path):
         (ZONE * 2, "two zones have the id 7"),
         (ZONE.replace("69.6", "nan"), "not on Earth"),
         (ZONE.replace("a:1", "a"), "not an address"),
+        (ZONE.replace("a:1", "a:1, b:1"), "not one server's address"),
         (ZONE.replace("servers", "server"), "unknown field `server`"),
         ("zones:\n  - id: 1", "line 1"),
     ],

@@ -238,11 +238,14 @@ def test_clients_and_links_speak_tls(site, tmp_path):
         site.netcat(one)("zones")
 
 
-def test_zones_with_different_secrets_do_not_link(site):
+@pytest.mark.parametrize("options", [["--secret", "other"], ["--secret", "secret", "--open"]])
+def test_zones_with_different_secrets_or_policies_do_not_link(site, monkeypatch, options):
+    monkeypatch.chdir(site.directory)
+    (site.directory / "other").write_text("other")
     ports = {1: [site.port()], 2: [site.port()]}
     zones = site.zones_file(ports)
     one = site.launch("--zones", zones, "--secret", site.secret, port=ports[1][0])
-    site.launch("--zones", zones, "--open", zone=2, port=ports[2][0]).wait("another secret")
+    site.launch("--zones", zones, *options, zone=2, port=ports[2][0]).wait("another secret")
     say = site.netcat(one.wait("another secret"))
     say.send("link 2 1 nonce")
     assert code(say(say.line().split()[1])) == "link"

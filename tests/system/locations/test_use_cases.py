@@ -164,6 +164,27 @@ def test_a_zone_that_returns_cannot_bring_back_an_older_position(world):
     assert world.ask(2, "nearby [0 0] 1e7") == OK
 
 
+def test_a_zone_that_was_left_acknowledges_nothing_until_home_gives_the_user_back(world):
+    move(world, 2, "1-1", 1)
+    world.cut = {2}
+    world.run(SILENCE)
+    last = world.now
+    assert world.ask(3, f'update user "1-1" [2 0] {last}')[-1] == "SUCCESS"
+    back = f'update user "1-1" [3 0] {world.now} {last}'
+    assert world.ask(2, back)[0].startswith("FAILED unreachable")
+    world.cut = set()
+    assert world.ask(2, back)[-1] == "SUCCESS"
+    assert world.ask(1, 'fetch "1-1"')[0] == "#[3.0 0.0]"
+
+
+def test_a_home_that_stalled_does_not_take_the_others_for_dead(world):
+    move(world, 2, "1-1", 1)
+    home = world.servers[1].zone
+    home.home.claim(3, "1-1", world.now)
+    home.tick(world.now + 2 * SILENCE)
+    assert (world.abandoned, zone_of(world, "1-1")) == (set(), 2)
+
+
 def test_zones_at_rest_only_ping(world):
     follow(world, "1-2", "1-1", at=3)
     move(world, 2, "1-1", 1)

@@ -50,6 +50,19 @@ def _cuts(run: RunRecord, near: list[str], far: list[str]) -> list[tuple[float, 
     return [(fault.at, end) for fault, end in periods(run) if _separates(fault, near, far)]
 
 
+def _strandings(run: RunRecord, visited: list[str], home: list[str]) -> list[tuple[float, float]]:
+    """When a visited zone was out of its home's reach. A home that merely stops loses nothing."""
+    return [
+        (fault.at, end)
+        for fault, end in periods(run)
+        if _separates(fault, visited, home)
+        and (
+            _separates(fault, visited, visited)
+            or not all(isinstance(effect, ProcessEffect) for effect in fault.effects)
+        )
+    ]
+
+
 class UsersKept(Check):
     """No acknowledged user or subscription is lost, and no id is issued twice."""
 
@@ -84,14 +97,17 @@ class PositionsFresh(Check):
     """`fetch` returns the last acknowledged position, or fails.
 
     It may lack only what a visited zone had not told home when the two were parted, and only if
-    the visitor then turned to another zone.
+    the visitor then turned to another zone. Once that one has acknowledged a fix, the zone that
+    was left is forgiven no later one.
     """
 
     check: Literal["positions-fresh"] = "positions-fresh"
 
     def judge(self, run: RunRecord) -> Result:
         servers, updates, fetches = _servers(run), _all(run, r.Updated), _all(run, r.Fetched)
-        cuts = {(a, b): _cuts(run, servers[a], servers[b]) for a, b in product(servers, servers)}
+        cuts = {
+            (a, b): _strandings(run, servers[a], servers[b]) for a, b in product(servers, servers)
+        }
         by_user = defaultdict(list)
         for update in updates:
             by_user[update.user].append(update)
@@ -107,10 +123,12 @@ class PositionsFresh(Check):
                 for (at, zone), (until, _) in pairwise([*turns[update.user], (inf, 0)])
                 if zone != update.zone and at <= fetch.end + _UNREPORTED
             ]
+            left = [other.end for other in by_user[update.user] if other.zone != update.zone]
             if update.zone != home and any(
                 start - _UNREPORTED <= update.end <= end + _RECOVERY
                 and start <= fetch.end
                 and any(until >= start - _RECOVERY for _, until in elsewhere)
+                and not any(start + _UNREPORTED < at < update.end <= end for at in left)
                 for start, end in cuts[update.zone, home]
             ):
                 forgiven.add((update.user, update.place))
