@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from camrig.bench.outcome import Judged
-from camrig.emulator.events import ProcessStarted
+from camrig.emulator.events import ProcessStarted, Usage
 from camrig.emulator.record import RunRecord, tail
 
 _MOST_LOGS, _AROUND, _LONGEST_LINE = 4, 8, 400
@@ -25,10 +25,27 @@ def _suspects(run: RunRecord, check: Judged) -> Iterator[str]:
     yield from named + own or (name for name in started if not run.rig.processes.get(name))
 
 
+def _around(run: RunRecord, process: str, at: float | None) -> list[str]:
+    """Logs need no time stamps for this: each usage sample notes how long the log was."""
+    path = run.log(process)
+    samples = run.events(Usage) if at is not None else []
+    sizes = [each.logged for each in samples if each.process == process and each.at <= (at or 0)]
+    if not sizes:
+        return tail(path, 2 * _AROUND)
+    with open(path, "rb") as log:
+        start = log.seek(max(sizes[-1] - _AROUND * _LONGEST_LINE, 0))
+        before, after = log.read(sizes[-1] - start), log.read(_AROUND * _LONGEST_LINE)
+    lines = before.splitlines()[-_AROUND:] + after.splitlines()[:_AROUND]
+    return [line.decode(errors="replace") for line in lines]
+
+
 def excerpts(run: RunRecord, check: Judged) -> list[Excerpt]:
+    """Around the first time that the evidence gives, or else the logs' ends."""
+    clock = re.search(r"\b(?:at|from) (-?\d+\.\d) s\b", " ".join(check.evidence))
+    at = run.zero + float(clock[1]) if clock else None
     found = []
     for process in dict.fromkeys(_suspects(run, check)):
-        if (path := run.log(process)).exists() and (lines := tail(path, 2 * _AROUND)):
+        if run.log(process).exists() and (lines := _around(run, process, at)):
             found.append(Excerpt(process, [line[:_LONGEST_LINE] for line in lines]))
         if len(found) == _MOST_LOGS:
             break

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from msgspec import Struct
 
 from camrig.bench.outages import outages
 from camrig.bench.watching import Watching
-from camrig.emulator.events import Lag, Taking, Usage
+from camrig.emulator.events import Lag, Taking, Traffic, Usage
 from camrig.emulator.plan import group_of
 from camrig.emulator.record import RunRecord
 
@@ -72,6 +72,19 @@ def _sum(values: tuple[float | None, ...]) -> float | None:
     return round(sum(known), 2) if known else None
 
 
+def _loads(run: RunRecord, grid: _Grid) -> Iterator[tuple[str, list[float | None]]]:
+    by_host = defaultdict(list)
+    for sample in run.events(Traffic):
+        by_host[sample.node].append(sample)
+    for host, samples in by_host.items():
+        for way in ("received", "sent"):
+            rates = (
+                (a.at, b.at, max(getattr(b, way) - getattr(a, way), 0) * 8e-6 / (b.at - a.at))
+                for a, b in pairwise(samples)
+            )
+            yield f"{host} {way}", grid.line(rates)
+
+
 def _charts(run: RunRecord, grid: _Grid) -> list[Chart]:
     usage, lags = defaultdict(list), defaultdict(list)
     for sample in run.events(Usage):
@@ -85,6 +98,7 @@ def _charts(run: RunRecord, grid: _Grid) -> list[Chart]:
         cpu.append((name, grid.line(busy)))
         memory.append((name, grid.line((a.at, b.at, b.memory / 1e6) for a, b in pairs)))
     return [
+        grid.chart("NIC load", "Mbit/s", _loads(run, grid)),
         grid.chart("CPU", "% of a core", cpu),
         grid.chart("Memory", "MB", memory),
         grid.chart("Emulator lag", "ms", ((name, grid.line(its)) for name, its in lags.items())),

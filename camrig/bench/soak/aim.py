@@ -3,7 +3,6 @@
 from random import Random
 
 from camrig.bench.faults.base import CameraFault, Fault, ProcessFault, SharedFault
-from camrig.emulator.effects import Signal, WritePipes
 from camrig.emulator.targets import Targets
 from camrig.errors import UsageError
 
@@ -44,9 +43,3 @@ def pinned(fault: Fault, targets: Targets, random: Random) -> Fault:
     if any(name.count("/") > 1 for name in names):  # a share of titles is taken when it strikes
         return fault
     return changed(fault, target=fault.choose(names, random), share="100%")
-
-
-def momentary(fault: Fault, targets: Targets) -> bool:
-    return all(
-        isinstance(effect, Signal | WritePipes) for effect in fault.effects(targets, Random(0))
-    )

@@ -5,7 +5,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from camrig.bench.faults import Fault
-from camrig.bench.soak.aim import candidates, changed, momentary, pinned
+from camrig.bench.soak.aim import candidates, changed, pinned
 from camrig.bench.soak.chaos import Choice
 from camrig.emulator.effects import CameraEffect, PowerOff, ProcessEffect
 from camrig.emulator.layout import lay_out
@@ -78,7 +78,7 @@ def sample(
         count = min(random.randint(*choice.pick), len(pool))
         fault = changed(fault, target=sorted(random.sample(pool, count)))
     fault = pinned(fault, targets, random)
-    if momentary(fault, targets) and choice.for_ is None:
+    if fault.request(targets, Random(0)).momentary and choice.for_ is None:
         return fault, 0
     length = round(random.uniform(*(choice.for_ or _LENGTHS)), 2)
     return changed(fault, for_=length), length

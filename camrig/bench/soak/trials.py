@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from camrig.bench.outcome import Outcome
 from camrig.bench.play import Observer
 from camrig.bench.scenario import Scenario
 from camrig.bench.soak import shrink
-from camrig.bench.soak.aim import changed, momentary, pinned
+from camrig.bench.soak.aim import changed, pinned
 from camrig.bench.soak.shrink import Schedule, Shrinker
 from camrig.emulator.layout import lay_out
 from camrig.emulator.targets import Targets
@@ -97,7 +98,7 @@ class Trials:
             if fault.at < self._ran:
                 aimed = pinned(fault, targets, self._scenario.random_for(place))
                 left = round(self._ran - fault.at, 2)
-                lasting = fault.for_ or not momentary(fault, targets)
+                lasting = fault.for_ or not fault.request(targets, Random(0)).momentary
                 faults.append(
                     changed(aimed, for_=min(fault.for_ or left, left)) if lasting else aimed
                 )

@@ -54,3 +54,15 @@ def test_passwords_stay_out_of_what_is_uploaded(tmp_path):
     verdict.judge(tmp_path, scenario({"yard": yard}, checks=[check]))
     for name in ("report.html", "result.json", "junit.xml"):
         assert "rtsp://admin:***@10.1.0.4/main, *** *** and ***" in (tmp_path / name).read_text()
+
+
+def test_the_log_is_shown_around_the_failure_and_the_nic_is_charted(tmp_path):
+    story = Story(tmp_path).log("nvr/rec", b"".join(b"line %03d\n" % n for n in range(100)))
+    for second in range(20):
+        story.add(second, e.Usage("nvr/rec", 0, 1, 1, 1, 0, logged=9 * 5 * second))
+        story.add(second, e.Traffic("nvr", 1_000_000 * second, 0))
+    story.add(10.5, e.ProcessExited("nvr/rec", 1, "itself")).finish().outcome({"check": "running"})
+    page = (tmp_path / "report.html").read_text()
+    assert "<pre>line 042\n" in page
+    assert "\nline 057</pre>" in page
+    assert '"nvr received":[8.0,8.0,' in page
