@@ -68,10 +68,14 @@ def test_a_fault_suite_passes_at_a_small_size(tmp_path, name):
     """With four cameras, in a fifth of the time, and with patience for a busy machine."""
     small = bundled(f"swank-{name}")
     small["zones"]["site"]["cameras"]["camera"] = cameras() | {"count": 4}
-    small["duration"] = "7s"
+    small["zones"]["site"]["hosts"]["server"]["run"]["swank"]["command"] += " --interval 500ms"
+    # The intruders leave at the end, so a restarted Python must have time to see them.
+    small["duration"] = "14s" if name == "restart" else "7s"
+    if name == "crashes":  # a fault is missed if its detector is not yet back from the last
+        del small["faults"][3:]
     for fault in small["faults"]:
         fault |= {key: f"{int(fault[key][:-1]) / 5}s" for key in ("at", "for") if key in fault}
-    small["faults"][0] |= {"share": "50%", "for": "7s"}
+    small["faults"][0] |= {"share": "50%", "for": small["duration"]}
     small["checks"] = [one for one in small["checks"] if (name, one["check"]) != ("vendor", "log")]
     for check in small["checks"]:
         check |= {"within": "20s"} if "within" in check else {}

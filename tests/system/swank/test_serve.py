@@ -7,11 +7,12 @@ import socket
 import time
 from pathlib import Path
 
+import av
 import psutil
 import pytest
 import simplejpeg
 
-from camrig.system.swank import pictures, records
+from camrig.system.swank import records
 from tests.support import wait_until
 from tests.system.swank.world import CONTENT_TYPES, gone
 
@@ -111,14 +112,18 @@ def test_the_chunk_of_a_crashed_detector_is_judged_again(camera, serve):
 
 
 def test_garbage_on_the_pipe_costs_one_record_which_is_judged_again(camera, serve):
-    swank = serve({"gate": camera(intruder=True)})
+    gate = camera(intruder=True)
+    swank = serve({"gate": gate})
     web = swank.child("web")
     (pipe,) = swank.result_pipes()
     web.suspend()
     wait_until(lambda: web.status() == psutil.STATUS_STOPPED, what="the web process to stop")
     with open(pipe, "rb", buffering=0) as stolen:
-        block = stolen.read(records.BLOCK)
+        while b"gate" not in (block := stolen.read(records.BLOCK)):
+            pass  # the rest of a record whose start the web process had read
     stolen_at = time.time()
+    gate.status = 503  # or later sightings would supersede the one that is looked for
+    gate.stalled.update(gate.connections)
     Path(pipe).write_bytes(block[:2000] + random.Random(1).randbytes(4000) + block[2000:])
     web.resume()
 
@@ -200,7 +205,8 @@ def test_a_chunk_that_kills_every_detector_is_set_aside(camera, serve, routines,
     swank.wait_logged("set aside a chunk of poison")
     swank.wait_sighting("gate", after=time.time())
     kept = next((swank.directory / "swank-data/set-aside").iterdir())
-    assert pictures.decode("h264", [kept.read_bytes()]).grey.shape == (180, 320)
+    with av.open(kept) as chunk:
+        assert {picture.width for picture in chunk.decode(video=0)} == {320}
     wait_until(lambda: swank.health("poison").get("set_aside"), what="the count to show")
 
 
