@@ -179,12 +179,13 @@ def cameras(directory):
 
 
 def swank(directory):
-    """The bundled scenario, with 1000 cameras and no faults."""
+    """The bundled scenario, with 1000 cameras and no faults, and not one frame may be missing."""
     bundled = files("camrig.bench.suites.streams") / "streams.yaml"
     scenario = YAML(typ="safe").load(bundled.read_text())
     cameras = {"gate": {"count": 1000, "video": {"bitrate": "320kbit"}}}
     scenario["zones"]["boston"]["cameras"] = cameras
-    scenario |= {"duration": "40s", "faults": [], "checks": scenario["checks"][:1]}
+    strict = scenario["checks"][0] | {"max-gap": "0s", "max-lost": "0s"}
+    scenario |= {"duration": "15s", "faults": [], "checks": [strict]}
     path, out = write_scenario(directory / "full.yaml", scenario), directory / "run"
     channels = out / "hosts/store/data/channels"
 
@@ -198,7 +199,7 @@ def swank(directory):
         children = psutil.Process(run.pid).children(recursive=True)
         (*_, process) = (p for p in children if "streams serve" in " ".join(p.cmdline()))
         before, began = stored(), time.monotonic()
-        cores = process.cpu_percent(7) / 100
+        cores = process.cpu_percent(8) / 100
         rate = (stored() - before) / (time.monotonic() - began) / 1e6
         figure("Swank's 1000 cameras: recorded", rate, "MB/s")
         figure("Swank's 1000 cameras: the server", cores, "cores", at_most=1 / 3)
@@ -207,6 +208,7 @@ def swank(directory):
         )
     (audit,) = json.loads((out / "result.json").read_text())["checks"]
     print(f"the audit of their exported clips: {audit['verdict']}: {audit['detail']}")
+    figure("Swank's 1000 cameras: audits not passed", int(audit["verdict"] != "pass"), at_most=0)
 
 
 def main(names=()):

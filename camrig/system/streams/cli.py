@@ -15,6 +15,7 @@ import click
 from camrig.system import streams as library
 from camrig.system.service.address import Address
 from camrig.system.service.options import Command, data_option, listen_option
+from camrig.system.streams.requests import Info
 from camrig.system.streams.times import SECOND, Bound, bound, format_time
 from camrig.units import parse_duration, parse_size
 
@@ -136,8 +137,9 @@ def serve(
     for module in plugin:
         try:
             import_module(module)
-        except ImportError as error:
-            raise click.BadParameter(str(error), param_hint="--plugin") from error
+        except (ImportError, TypeError, ValueError) as error:
+            hint = f"{error}; name a module that is installed or on PYTHONPATH"
+            raise click.BadParameter(hint, param_hint="--plugin") from error
     stated = {name: value for name, value in defaults.items() if value is not None}
     find_backend(str(stated.get("backend", "ring")))
     with ExitStack() as stack:
@@ -160,11 +162,22 @@ def ls(store: str, token_file: Path | None, as_json: bool) -> None:
     """List the channels."""
     import msgspec
 
+    infos = []
     with _reading(store, token_file) as opened:
-        infos = [opened.channel(name, create=False).info() for name in opened.names()]
+        for name in (names := opened.names()):
+            try:
+                infos.append(opened.channel(name, create=False).info())
+            except (library.StorageError, library.Refused) as error:
+                click.echo(f"{name}: {error}", err=True)
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(infos), indent=2))
-        return
+    else:
+        _print_table(infos)
+    if len(infos) < len(names):
+        raise click.exceptions.Exit(1)
+
+
+def _print_table(infos: list[Info]) -> None:
     rows = [["CHANNEL", "ITEMS", "MB", "OLDEST", "NEWEST", "BACK END"]]
     for info in infos:
         times = ["-" if time is None else format_time(time) for time in (info.oldest, info.newest)]

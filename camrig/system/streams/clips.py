@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from camrig.system.service.files import replacing
 from camrig.system.streams.blocking import Channel
-from camrig.system.streams.errors import Refused, StreamsError
+from camrig.system.streams.errors import Refused, StorageError, StreamsError
 from camrig.system.streams.times import SECOND, Time, format_time, lower_bound
 from camrig.system.streams.video import CLOCK
 
@@ -52,8 +52,13 @@ def export(channel: Channel, lower: Time, upper: Time, path: str | os.PathLike[s
         if info.oldest is not None and info.newest is not None:
             held = f"items from {format_time(info.oldest)} to {format_time(info.newest)}"
         raise NoVideo(f'channel "{channel.name}" has no video in that interval; it holds {held}')
-    with replacing(Path(path)) as file:
-        return _mux(opening, chosen, file)
+    try:
+        with replacing(Path(path)) as file:
+            return _mux(opening, chosen, file)
+    except StreamsError:  # `Unreachable` is an OSError too
+        raise
+    except OSError as error:
+        raise StorageError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _between(pictures: Iterable["Picture"], lower: int, upper: int) -> Iterator["Picture"]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-import msgspec
-
 from camrig.errors import suggest
 from camrig.system.service import files
+from camrig.system.streams import description
 from camrig.system.streams.backends.base import Place
 from camrig.system.streams.errors import Locked, NoSuchChannel, Refused, StorageError
 from camrig.system.streams.live import LiveChannel, Shared
+from camrig.system.streams.pickling import make_handlers
 from camrig.system.streams.settings import Settings
 from camrig.system.streams.times import FOREVER
 
@@ -25,14 +25,6 @@ log = logging.getLogger(__name__)
 
 MEMORY = 64 << 20
 SYNC_EVERY = 1.0
-_FORMAT = 1
-_DESCRIPTION = "channel.json"
-
-
-class _Description(msgspec.Struct):
-    format: int
-    id: str = ""
-    settings: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 def check_name(name: str) -> None:
@@ -45,11 +37,6 @@ def _file_name(name: str) -> str:
     check_name(name)
     escaped = quote(name, safe="")
     return "%2E" + escaped[1:] if escaped.startswith(".") else escaped
-
-
-def _describe(place: Place) -> None:
-    described = {"format": _FORMAT, "id": place.id, "settings": place.settings}
-    files.write_atomically(place.directory / _DESCRIPTION, msgspec.json.encode(described))
 
 
 def _close(channel: LiveChannel) -> None:
@@ -79,8 +66,11 @@ class Directory:
         if readonly:
             if not self._root.is_dir():
                 raise Refused(f"{path} holds no streams: give a data directory or tcp://HOST:PORT")
-        else:
+            return
+        try:
             self._become_writer()
+        except OSError as error:
+            raise StorageError(f"cannot keep streams in {path}: {error}") from error
 
     def _become_writer(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -96,7 +86,11 @@ class Directory:
         self._keeper.start()
 
     def names(self) -> list[str]:
-        return sorted(unquote(path.parent.name) for path in self._root.glob(f"*/{_DESCRIPTION}"))
+        return sorted(
+            unquote(path.name)
+            for path in self._root.iterdir()
+            if description.is_saved(path) or description.load(path, self.readonly)
+        )
 
     def get(self, name: str) -> LiveChannel:
         return self._channels.get(name) or self._find(name) or self._missing(name)
@@ -110,29 +104,20 @@ class Directory:
                 raise Refused("the store is closed")
             if name in self._channels:
                 return self._channels[name]
-            path = self._root / _file_name(name) / _DESCRIPTION
-            try:
-                described = msgspec.json.decode(path.read_bytes(), type=_Description)
-                if described.format != _FORMAT:
-                    raise StorageError(f"{path} has format {described.format}: upgrade camrig")
-                settings = msgspec.json.decode(described.settings, type=Settings)
-            except FileNotFoundError:
-                return None
-            except (msgspec.DecodeError, UnicodeError) as error:
-                raise StorageError(
-                    f"{path} is damaged ({error}): delete it and make the channel again, "
-                    "which keeps its items"
-                ) from None
-            return self._start(name, Place(path.parent, described.id, settings, self.readonly))
+            place = description.load(self._root / _file_name(name), self.readonly)
+            return self._start(name, place) if place else None
 
-    def _start(self, name: str, place: Place, save: bool = False) -> LiveChannel:
+    def _start(
+        self, name: str, place: Place, describe: Callable[[Place], None] | None = None
+    ) -> LiveChannel:
         channel = LiveChannel(name, place, self._shared)
-        if save:
+        if describe:
             try:
-                _describe(place)
+                describe(place)
             except OSError:
                 _close(channel)
                 raise
+        channel.drafted = not (self.readonly or description.is_saved(place.directory))
         self._channels[name] = channel
         self._shared.memory = self._memory // max(len(self._channels), 4)
         return channel
@@ -153,8 +138,8 @@ class Directory:
             settings = self._defaults.but(changes)
             directory = self._root / _file_name(name)
             directory.mkdir(exist_ok=True)
-            files.sync_directory(self._root)
-            return self._start(name, Place(directory, secrets.token_hex(8), settings), save=True)
+            describe = description.save if settings.sync else description.draft
+            return self._start(name, Place(directory, secrets.token_hex(8), settings), describe)
 
     def configure(self, name: str, changes: dict[str, Any]) -> LiveChannel:
         self.check_writable()
@@ -163,8 +148,9 @@ class Directory:
             settings = old.settings.but(changes)
             if settings.backend != old.settings.backend:
                 raise Refused("a channel's back end cannot change: make another channel")
+            make_handlers(settings.pickling)  # refuse a wrong name while nothing is disturbed
             _close(self._channels.pop(name))
-            return self._start(name, replace(old, settings=settings), save=True)
+            return self._start(name, replace(old, settings=settings), description.save)
 
     def delete(self, name: str) -> None:
         self.check_writable()

@@ -28,7 +28,8 @@ class RawToJpeg(Handler):
         self._count = count
 
     def joins(self, group: Sequence[Item], item: Item) -> bool:
-        return len(group) < self._count and format_of(item) == format_of(group[0]) == Format.RAW
+        raw = format_of(item) == format_of(group[0]) == Format.RAW
+        return raw and len(group) < self._count and not item.mark & GAP
 
     def reduce(self, group: Sequence[Item]) -> Item:
         first = group[0]
@@ -38,7 +39,7 @@ class RawToJpeg(Handler):
         pixels = np.frombuffer(first.data, np.uint8, offset=RAW_HEADER.size)
         colours, sampling = ("GRAY", "Gray") if depth == 1 else ("RGB", "420")
         jpeg = simplejpeg.encode_jpeg(pixels.reshape(height, width, depth), 85, colours, sampling)
-        return Item(first.timestamp, jpeg, Format.MJPEG)
+        return Item(first.timestamp, jpeg, Format.MJPEG | first.mark & GAP)
 
 
 class KeyFramesOnly(Handler):

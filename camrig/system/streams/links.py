@@ -4,11 +4,9 @@ import asyncio
 import os
 import select
 import socket
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 from urllib.parse import unquote
 
 import msgspec
@@ -18,6 +16,7 @@ from camrig.system.service.frames import FrameTooLong, read_frame
 from camrig.system.streams import wire
 from camrig.system.streams.directory import Directory
 from camrig.system.streams.errors import Denied, Refused, Unreachable
+from camrig.system.streams.items import Item
 from camrig.system.streams.requests import MAX_WAIT, Put, Request, Verify
 
 TOKEN_VARIABLE = "CAMRIG_STREAMS_TOKEN"
@@ -75,9 +74,10 @@ class _Blocking(_Connection):
         self._wire.send(self.encode(request))
         if isinstance(request, Verify):  # takes as long as the channel is large
             self._poll.poll()
-        reply = wire.decode_reply(self._wire.read_frame(), kind)
-        if isinstance(reply, wire.Listing):
-            return reply.filled(map(self._wire.read, reply.sizes))
+        items: list[Item] = []
+        while isinstance(reply := wire.decode_reply(self._wire.read_frame(), kind), wire.Listing):
+            if reply.fill(items, map(self._wire.read, reply.sizes)):
+                return reply.page
         return reply
 
     def close(self) -> None:
@@ -93,10 +93,13 @@ class _Async(_Connection):
 
     async def exchange(self, request: msgspec.Struct, kind: Any) -> Any:
         self._writer.write(b"".join(self.encode(request)))
-        reply = wire.decode_reply(await read_frame(self._reader, wire.MAX_FRAME), kind)
-        if isinstance(reply, wire.Listing):
-            return reply.filled([await self._reader.readexactly(size) for size in reply.sizes])
-        return reply
+        items: list[Item] = []
+        while True:
+            reply = wire.decode_reply(await read_frame(self._reader, wire.MAX_FRAME), kind)
+            if not isinstance(reply, wire.Listing):
+                return reply
+            if reply.fill(items, [await self._reader.readexactly(size) for size in reply.sizes]):
+                return reply.page
 
     def close(self) -> None:
         self._writer.close()
@@ -140,45 +143,40 @@ class Remote:
             raise Denied(f"cannot read the token: {error}") from None
         return wire.Hello(wire.VERSION, text.strip())
 
-    @contextmanager
-    def _guard(self, used: list[Any]) -> Iterator[None]:
+    def _give_up(self, connection: _Blocking | _Async | None, error: BaseException) -> NoReturn:
         """A connection that was interrupted in any way is out of step for good."""
-        try:
-            yield
-        except BaseException as error:
-            for connection in used:
-                connection.close()
-            if isinstance(error, OSError | EOFError | FrameTooLong | msgspec.DecodeError):
-                cause = str(error) or "timed out"
-                raise Unreachable(f"no Streams server answers at {self.address}: {cause}") from None
-            raise
+        if connection:
+            connection.close()
+        if isinstance(error, OSError | EOFError | FrameTooLong | msgspec.DecodeError):
+            cause = str(error) or "timed out"
+            raise Unreachable(f"no Streams server answers at {self.address}: {cause}") from None
+        raise error
 
     def call(self, request: Request) -> Any:
-        used: list[_Blocking] = []
-        with self._guard(used):
-            if connection := _reuse(self._idle):
-                used.append(connection)
-            else:
+        connection = _reuse(self._idle)
+        try:
+            if not connection:
                 sock = socket.create_connection(self.address, self._timeout)
-                used.append(_Blocking(sock, self._timeout))
-                _raised(used[0].exchange(self._hello(), None))
-            reply = used[0].exchange(request, request.reply)
-        self._idle += used
+                connection = _Blocking(sock, self._timeout)
+                _raised(connection.exchange(self._hello(), None))
+            reply = connection.exchange(request, request.reply)
+        except BaseException as error:
+            self._give_up(connection, error)
+        self._idle.append(connection)
         return _raised(reply)
 
     async def call_async(self, request: Request) -> Any:
-        used: list[_Async] = []
-        with self._guard(used):
+        connection = _reuse(self._idle_async)
+        try:
             async with asyncio.timeout(None if isinstance(request, Verify) else self._timeout):
-                if connection := _reuse(self._idle_async):
-                    used.append(connection)
-                else:
-                    used.append(
-                        _Async(*await asyncio.open_connection(*self.address, limit=1 << 20))
-                    )
-                    _raised(await used[0].exchange(self._hello(), None))
-                reply = await used[0].exchange(request, request.reply)
-        self._idle_async += used
+                if not connection:
+                    ends = await asyncio.open_connection(*self.address, limit=1 << 20)
+                    connection = _Async(*ends)
+                    _raised(await connection.exchange(self._hello(), None))
+                reply = await connection.exchange(request, request.reply)
+        except BaseException as error:
+            self._give_up(connection, error)
+        self._idle_async.append(connection)
         return _raised(reply)
 
     def close(self) -> None:

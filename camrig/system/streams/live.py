@@ -1,18 +1,22 @@
 """The paper's top layer: a channel as its users meet it, in the process that holds it."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+from camrig.system.streams import description
 from camrig.system.streams.backends.base import Place, Report
 from camrig.system.streams.errors import Refused
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item, batches, weight
 from camrig.system.streams.persistence import MAX_SPAN, Persistence
 from camrig.system.streams.pickling import Gauge
 from camrig.system.streams.recent import Recent
-from camrig.system.streams.times import FOREVER, Bound, clamp
+from camrig.system.streams.times import FOREVER, Bound, clamp, format_time
+
+log = logging.getLogger(__name__)
 
 _POLL = 0.05  # seconds; a reader in another process than the writer is told of nothing
 _TRIMS = 16  # times that `max_size` is enforced while that much is written
@@ -39,13 +43,16 @@ class LiveChannel:
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
         self._waiters = self._stamped = self._untrimmed = 0
-        self._closed = False
-        self._sync_error: OSError | None = None
+        self.drafted = False  # its description would not survive a power failure yet
+        self._saving = threading.Lock()
+        self._closed = self._warned = False
+        self._sync_error: OSError | None = None  # for the next put, while it lasts
+        self._unreported: OSError | None = None  # for the next `sync`, even if it has passed
         self._forget()
 
     def _forget(self) -> None:
         newest = self.backend.summary().newest
-        last = self.backend.read(newest, newest + 1, ignore) if self.place.settings.pickling else ()
+        last = self.backend.read(newest, newest + 1, ignore) if self.place.settings.pickled else ()
         floor = newest + max((item.span for item in last), default=0) + 1
         self._newest, self.recent = newest, Recent(FOREVER if self.place.readonly else floor)
 
@@ -74,6 +81,13 @@ class LiveChannel:
         if len(item.data) > MAX_ITEM or not UNSTAMPED <= item.timestamp < FOREVER - MAX_SPAN - 1:
             raise Refused(f"an item holds at most {MAX_ITEM} bytes, and is from before 2262")
         if item.timestamp != UNSTAMPED:
+            if not self._warned and item.timestamp < self.persistence.expiry():
+                self._warned = True
+                log.warning(
+                    'channel "%s" is given items that are past its max_age already, as of %s',
+                    self.name,
+                    format_time(item.timestamp),
+                )
             return item
         self._stamped = max(time.time_ns(), self._stamped + 1)
         return Item(self._stamped, item.data, item.mark)
@@ -114,7 +128,9 @@ class LiveChannel:
 
     def covering(self, moment: int, report: Report) -> list[Item]:
         """The pickled items that began before this moment and stand for it."""
-        if not self.place.settings.pickling or moment >= self.recent.floor:
+        settings = self.place.settings
+        # Memory holds the originals, except in a replica.
+        if not settings.pickled or (moment >= self.recent.floor and not settings.replica):
             return []
         earlier = self.read(clamp(moment - MAX_SPAN), moment, report)
         return [item for item in earlier if item.timestamp + item.span >= moment]
@@ -165,22 +181,37 @@ class LiveChannel:
             elif self.recent.weight > self._shared.memory:
                 self._evict()
 
+    def _save(self) -> None:
+        with self._saving:
+            if self.drafted:
+                description.save(self.place)
+                self.drafted = False
+
     def sync(self) -> None:
         with self._lock:
             self.persistence.flush()
         self.backend.sync()
+        self._save()
+        # Linux reports a failed write-back once, and the next fsync succeeds without the data.
+        if error := self._unreported:
+            self._unreported = None
+            raise error
 
     def maintain(self) -> None:
-        """Nobody waits for this, so its failure is raised by the next put."""
+        """Nobody waits for this, so its failure is raised by the next put and the next `sync`."""
         try:
             self.tidy()
             if not self._closed:
                 self.backend.sync()
+                self._save()
             self._sync_error = None
         except OSError as error:
-            self._sync_error = error
+            if not self._unreported:
+                log.error('channel "%s" was not synced: %s', self.name, error)
+            self._sync_error = self._unreported = error
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             self.persistence.close()
+            self._save()

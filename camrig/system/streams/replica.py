@@ -5,9 +5,9 @@ import threading
 import time
 from collections import Counter
 from fnmatch import fnmatchcase
-from zlib import crc32
 
 import msgspec
+from zlib_ng.zlib_ng import crc32
 
 from camrig.system.service.backoff import Backoff
 from camrig.system.service.files import write_atomically
@@ -123,9 +123,12 @@ class Replicator:
         info: requests.Info = self._source.call(requests.Open(name))
         limits = {"max_size": info.settings.max_size, "max_age": info.settings.max_age}
         stated = {key: value for key, value in limits.items() if value}
-        channel = self._directory.ensure(name, stated | {"replica": True})
+        kind = {"replica": True, "pickled": info.settings.pickled}
+        channel = self._directory.ensure(name, stated | kind)
         if not channel.place.settings.replica:
             raise Refused("a channel of that name was made here, and is left alone")
+        if info.settings.pickled and not channel.place.settings.pickled:
+            channel = self._directory.configure(name, kind)
         copy = _Copy(channel, info.id)
         while not self._stopping.is_set():
             since = requests.Since(name, info.id, copy.position, requests.MAX_WAIT)

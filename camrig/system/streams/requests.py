@@ -1,7 +1,7 @@
 """All that can be asked of a store. A request runs in the process that holds the directory."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Annotated, Any, ClassVar
 
@@ -17,6 +17,7 @@ from camrig.system.streams.times import FOREVER, SECOND, Bound
 MAX_WAIT = 1.0  # seconds for one request; clients ask again, so one that is gone holds nothing
 PAGE_ITEMS = 8192
 _PAGE_BYTES = 8 << 20
+_PART_BYTES = 512 << 10  # still in the processor's cache when it is sent
 _Count = Annotated[int, Meta(ge=0)]
 _Seconds = Annotated[float, Meta(ge=0, le=MAX_WAIT)]
 
@@ -37,6 +38,7 @@ class Page(Struct, array_like=True):
     more: bool
     damage: list[str]
     end: int  # of `Read`, the upper bound that it used; of `Since`, the next position
+    partial: bool = False  # on the wire: the page goes on in the next reply
 
 
 class Health(Struct):
@@ -51,14 +53,25 @@ def _info(channel: LiveChannel) -> Info:
     return Info(channel.name, place.id, place.settings, stored.count, stored.size, *times, handler)
 
 
-def _fill(items: Iterator[Item], limit: int) -> tuple[list[Item], bool]:
-    """A page's items, and whether it is full."""
-    page, size = [], 0
+def _fill(page: Page, items: Iterator[Item], limit: int, part: int = FOREVER) -> Iterator[Page]:
+    """Yields the page when it is complete, and before that each `part` bytes of it."""
+    count = size = sent = 0
     for item in islice(items, limit):
-        page.append(item)
+        page.items.append(item)
+        count += 1
         if (size := size + len(item.data)) >= _PAGE_BYTES:
-            return page, True
-    return page, len(page) == limit
+            break
+        if size - sent >= part:
+            yield Page(page.items, False, [], 0, partial=True)
+            page.items, sent = [], size
+    page.more = count == limit or size >= _PAGE_BYTES
+    yield page
+
+
+def _failure(directory: Directory, error: OSError) -> StorageError:
+    return StorageError(
+        f"storage failed in {directory.path}: {error}. What was stored before is unharmed"
+    )
 
 
 def _writable(channel: LiveChannel) -> LiveChannel:
@@ -77,9 +90,11 @@ class Request(Struct, array_like=True):
         try:
             return self.run(directory)
         except OSError as error:
-            raise StorageError(
-                f"storage failed in {directory.path}: {error}. What was stored before is unharmed"
-            ) from error
+            raise _failure(directory, error) from error
+
+    def replies(self, directory: Directory) -> Iterable[Any]:
+        """The answer, for the wire."""
+        return [self.answer(directory)]
 
 
 class Open(Request, tag=1):
@@ -134,6 +149,16 @@ class Read(Request, tag=4):
     limit: Annotated[int, Meta(gt=0, le=PAGE_ITEMS)]
 
     def run(self, directory: Directory) -> Page:
+        return next(self._parts(directory, FOREVER))
+
+    def replies(self, directory: Directory) -> Iterator[Page]:
+        """The client takes in one part while the next is read."""
+        try:
+            yield from self._parts(directory, _PART_BYTES)
+        except OSError as error:
+            raise _failure(directory, error) from error
+
+    def _parts(self, directory: Directory, size: int) -> Iterator[Page]:
         channel = directory.get(self.channel)
         lower = channel.resolve(self.lower, self.horizon)
         upper = min(channel.resolve(self.upper, self.horizon), self.horizon)
@@ -144,8 +169,7 @@ class Read(Request, tag=4):
             items = (item for n, item in numbered if n >= self.skip or item.timestamp > lower)
         elif lower < upper:
             items = chain(channel.covering(lower, damage.append), items)
-        page, more = _fill(items, self.limit)
-        return Page(page, more, damage, upper)
+        return _fill(Page([], False, damage, upper), items, self.limit, size)
 
 
 class Wait(Request, tag=5):
@@ -214,7 +238,7 @@ class Since(Request, tag=7):
 
         while True:
             version = channel.version
-            page.items, page.more = _fill(arrivals(), PAGE_ITEMS)
+            next(_fill(page, arrivals(), PAGE_ITEMS))
             if page.items or (left := deadline - time.monotonic()) <= 0:
                 return page
             channel.wait(version, left)

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import socket
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
@@ -18,7 +19,7 @@ from camrig.system.streams import wire
 from camrig.system.streams.directory import Directory
 from camrig.system.streams.errors import Denied, Refused, StreamsError
 from camrig.system.streams.links import TOKEN_VARIABLE
-from camrig.system.streams.requests import AnyRequest, Put
+from camrig.system.streams.requests import AnyRequest, Put, Request
 
 log = logging.getLogger(__name__)
 
@@ -43,19 +44,23 @@ def _greet(connection: wire.Wire, token: str | None) -> None:
     connection.send(wire.encode_result(None))
 
 
+def _replies(request: Request, directory: Directory) -> Iterator[list[bytes]]:
+    try:
+        yield from map(wire.encode_result, request.replies(directory))
+    except Exception as error:
+        if not isinstance(error, StreamsError):
+            log.exception("%s failed", type(request).__name__)
+        yield wire.encode_failure(error)
+
+
 def _converse(connection: wire.Wire, directory: Directory) -> None:
     channel = ""
     while True:
         request = _decode(connection.read_frame())
         if isinstance(request, Put):
             channel = request.channel = request.channel or channel
-        try:
-            reply = wire.encode_result(request.answer(directory))
-        except Exception as error:
-            if not isinstance(error, StreamsError):
-                log.exception("%s failed", type(request).__name__)
-            reply = wire.encode_failure(error)
-        connection.send(reply)
+        for reply in _replies(request, directory):
+            connection.send(reply)
         del request, reply  # an idle connection holds no items
 
 
@@ -93,6 +98,10 @@ async def serve(listener: socket.socket, directory: Directory, token: str | None
             continue
         if seats.acquire(blocking=False):
             arguments = (sock, directory, token, seats)
-            threading.Thread(target=_attend, args=arguments, daemon=True).start()
-        else:
-            sock.close()
+            try:
+                threading.Thread(target=_attend, args=arguments, daemon=True).start()
+                continue
+            except RuntimeError:  # the system allows no more threads
+                seats.release()
+        log.warning("turned a client away: too many connections")
+        sock.close()

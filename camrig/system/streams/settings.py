@@ -27,12 +27,18 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     sync: bool = False
     pickling: tuple[str, ...] = ()
     replica: bool = False
+    pickled: bool = False  # it may hold pickled items: it, or its source, has had a handler
 
     def but(self, changes: dict[str, Any]) -> "Settings":
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | changes, Settings)
+            new = msgspec.convert(msgspec.structs.asdict(self) | changes, Settings)
         except msgspec.ValidationError as error:
             raise Refused(f"wrong setting: {error}") from None
+        if set(new.pickling) <= {"none"}:
+            return new
+        if new.sync:
+            raise Refused("pickling holds items back, so it cannot go with sync: choose one")
+        return msgspec.structs.replace(new, pickled=True)
 
 
 def plain(options: Options) -> dict[str, Any]:

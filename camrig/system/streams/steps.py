@@ -39,7 +39,7 @@ def make_item(data: Data, timestamp: Time | None, mark: int) -> Item:
             data = bytes(memoryview(data))
         except TypeError:
             raise Refused(f"an item is bytes, not {type(data).__name__}: encode it") from None
-    if len(data) > MAX_ITEM or not 0 <= mark < 128:
+    if len(data) > MAX_ITEM or not (isinstance(mark, int) and 0 <= mark < 128):
         raise Refused(f"an item holds at most {MAX_ITEM} bytes, and its mark is from 0 to 127")
     if timestamp is None or timestamp is NOW:
         return Item(UNSTAMPED, data, mark)
@@ -177,8 +177,8 @@ class Cursor:
 def get(
     view: View, lower: Time, upper: Time, limit: int | None, timeout: float | None
 ) -> Steps[list[Item]]:
-    if limit is not None and limit < 0:
-        raise Refused(f"a limit of {limit} items makes no sense: give None for all")
+    if limit is not None and not (isinstance(limit, int) and limit >= 0):
+        raise Refused(f"a limit of {limit!r} items makes no sense: give None for all")
     if timeout != 0 and limit != 0:
         lower = yield from _wait(view, lower_bound(lower), bound(upper), limit or 0, timeout)
     cursor = Cursor(view, lower, upper)

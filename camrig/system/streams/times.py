@@ -27,7 +27,8 @@ class Variable(Struct, array_like=True, frozen=True):
     offset: int = 0
 
     def __add__(self, length: int | timedelta) -> "Variable":
-        return Variable(self.name, self.after, self.offset + _length(length))
+        offset = min(max(self.offset + _length(length), -FOREVER), FOREVER)
+        return Variable(self.name, self.after, offset)
 
     def __sub__(self, length: int | timedelta) -> "Variable":
         return self + -_length(length)

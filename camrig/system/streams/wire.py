@@ -2,7 +2,7 @@
 
 A connection opens with a `Hello`. Each request then gets one reply, whose first byte says whether
 it is a result or a failure. A page's frame lists its items and their data follows it bare, so that
-it is sent from, and received into, the very objects that hold it.
+it is sent from the very objects that hold it. A long page comes as several such replies.
 """
 
 import os
@@ -45,9 +45,11 @@ class Listing(Struct, array_like=True):
     marks: list[int]
     spans: list[int]
 
-    def filled(self, data: Iterable[bytes]) -> Page:
-        self.page.items = list(map(Item, self.timestamps, data, self.marks, self.spans))
-        return self.page
+    def fill(self, items: list[Item], data: Iterable[bytes]) -> bool:
+        """Add to the items of the parts before. Says whether the page is now whole."""
+        items += map(Item, self.timestamps, data, self.marks, self.spans)
+        self.page.items = items
+        return not self.page.partial
 
 
 def encode_request(request: Struct) -> list[bytes]:

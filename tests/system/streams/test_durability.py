@@ -166,3 +166,60 @@ def test_puts_reach_the_disk_unasked_or_at_once(local, monkeypatch):
 def test_overhead_on_disk(tmp_path, log):
     stored = sum(path.stat().st_size for path in log.parent.iterdir())
     assert stored - sum(len(item.data) for item in ITEMS) <= 24 * len(ITEMS)
+
+
+def test_making_a_channel_does_not_wait_for_the_disk(local, tmp_path, monkeypatch):
+    waited, fsync = [], os.fsync
+    monkeypatch.setattr(
+        os, "fsync", lambda file: (waited.append(threading.current_thread()), fsync(file))
+    )
+    local.channel("c").put(b"")
+    assert threading.current_thread() not in waited
+    wait_until(lambda: (tmp_path / "data/channels/c/channel.json").exists())
+    local.channel("d").sync()
+    assert os.listdir(tmp_path / "data/channels/d") == ["channel.json"]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_crash_before_a_new_channel_is_synced(tmp_path, log, whole):
+    draft = log.with_name("channel.json").rename(log.with_name("draft.json"))
+    if not whole:
+        draft.write_bytes(b"")
+    with streams.open(tmp_path) as store:
+        assert store.names() == ["c"] * whole
+        assert store.channel("c").get() == ITEMS
+    assert log.with_name("channel.json").exists()
+
+
+def test_sync_reports_a_background_failure_that_has_passed(local, monkeypatch):
+    rounds = []
+
+    def fail_once(_):
+        rounds.append(None)
+        if len(rounds) == 1:
+            raise OSError("write-back failed")
+
+    monkeypatch.setattr(os, "fdatasync", fail_once)
+    local.channel("c").put(b"")
+    wait_until(lambda: len(rounds) > 1, 20)
+    with pytest.raises(streams.StorageError, match="write-back failed"):
+        local.channel("c").sync()
+    local.channel("c").sync()
+
+
+def test_a_log_that_was_cut_between_items_is_not_passed_over(tmp_path, log, caplog):
+    data = log.read_bytes()
+    log.write_bytes(data[: data.index(ITEMS[599].data) + len(ITEMS[599].data)])
+    assert contents(tmp_path) == ITEMS[:600]
+    assert "lost 400 items" in caplog.text
+
+
+def test_items_that_expire_on_arrival_are_not_passed_over(local, caplog):
+    local.channel("c", max_age="7d").put(b"", int(time.time()))  # seconds, by mistake
+    assert "past its max_age already, as of 1970" in caplog.text
+
+
+def test_a_directory_that_cannot_be_made(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(streams.StorageError, match="cannot keep streams"):
+        streams.open(tmp_path / "file/data")

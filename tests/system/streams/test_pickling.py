@@ -1,5 +1,6 @@
 import time
 
+import pytest
 import simplejpeg
 
 from camrig.system import streams
@@ -57,3 +58,18 @@ def test_handlers_follow_the_storage(local, monkeypatch):
     wait_until(lambda: handler() == "none", 60)
     marks = [item.mark for item in channel.follow(timeout=0)]
     assert (marks[0], Format.MJPEG in marks, marks[-1]) == (Format.RAW, True, Format.RAW)
+
+
+def test_a_gap_and_an_interval_outlive_the_handler(tmp_path):
+    marks = [Format.RAW, Format.RAW, Format.RAW | streams.GAP, Format.RAW]
+    with streams.open(tmp_path) as store:
+        channel = store.channel("c", pickling=["jpeg-1-in-5"])
+        channel.put_many(Item(n * 100, raw(0), mark) for n, mark in enumerate(marks))
+        channel.configure(pickling=[])
+        (found,) = channel.get(250, 260)
+    assert (found.timestamp, found.mark) == (200, Format.MJPEG | streams.GAP)
+
+
+def test_sync_is_not_promised_for_items_that_are_held_back(local):
+    with pytest.raises(streams.Refused, match="choose one"):
+        local.channel("c", sync=True, pickling=["jpeg"])

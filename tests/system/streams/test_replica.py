@@ -2,7 +2,7 @@ import pytest
 
 from camrig import Partition, Scenario
 from camrig.system import streams
-from camrig.system.streams import Item
+from camrig.system.streams import Item, video
 from tests.support import wait_until
 
 SERVE = "camrig system streams serve --listen 0.0.0.0:7400 --open"
@@ -74,3 +74,14 @@ def test_a_killed_replica_neither_repeats_nor_skips(serve):
         copy.start()
         assert ours.channel("c").get_one(6, timeout=30)
         assert ours.channel("c").get() == theirs.channel("c").get()
+
+
+def test_a_pickled_item_stands_for_its_interval_in_a_replica(serve):
+    source = serve()
+    copy = serve("--replicate", f"{source.url}/c", "--source-token-file", source.token)
+    picture = video.pack_raw(16, 16, bytes(16 * 16 * 3))
+    with source.open() as theirs, copy.open() as ours:
+        channel = theirs.channel("c", pickling=["jpeg-1-in-5"])
+        channel.put_many(Item(n * 100, picture, video.Format.RAW) for n in range(6))
+        first = copied(ours, "c", 1)
+        assert ours.channel("c").get(150, 250) == first

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 import signal
@@ -75,3 +76,23 @@ def test_a_writer_rides_out_a_dead_server(serve):
     with server.open() as store:
         expected = [Item(n, bytes(1000)) for n in taken[::2]]
         assert store.channel("c0", max_size="1GB").get() == [*expected, Item(200, b"after", GAP)]
+
+
+def test_long_pages_arrive_whole_in_asyncio(server, remote):
+    items = [Item(n // 3, random.Random(n).randbytes(100_000)) for n in range(100)]
+    remote.channel("c").put_many(items)
+
+    async def read():
+        async with streams.aio.open(server.url, token=server.token) as store:
+            return await (await store.channel("c")).get()
+
+    assert asyncio.run(read()) == remote.channel("c").get() == items
+
+
+def test_odd_arguments(store):
+    channel = store.channel("c")
+    channel.put(b"", 1)
+    assert len(channel.get(streams.NOW - 10**30, streams.NOW + 10**30)) == 1
+    for call in (lambda: channel.put(b"", mark="1"), lambda: channel.get(limit=1.5)):
+        with pytest.raises(streams.Refused):
+            call()

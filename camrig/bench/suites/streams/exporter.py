@@ -5,9 +5,21 @@ Started first, it is stopped last, and so sees all that the recorder stored.
 
 import signal
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from camrig.system import streams
+
+
+def _export(data: Path, clips: Path, name: str) -> str:
+    path = clips / f"{quote(name, safe='')}.mp4"
+    with streams.open(data, readonly=True) as store:
+        try:
+            return f"{name}: {streams.export(store.channel(name), 0, streams.NOW, path)}"
+        except streams.NoVideo as error:  # the audit misses that clip, and judges the others
+            return str(error)
 
 
 def main(data: Path, clips: Path) -> None:
@@ -16,9 +28,10 @@ def main(data: Path, clips: Path) -> None:
     signal.sigwait([signal.SIGTERM])
     clips.mkdir()
     with streams.open(data, readonly=True) as store:
-        for name in store.names():
-            path = clips / f"{name}.mp4"
-            print(name, streams.export(store.channel(name), streams.OLDEST, streams.NOW, path))
+        names = store.names()
+    with ProcessPoolExecutor() as pool:
+        for line in pool.map(partial(_export, data, clips), names):
+            print(line)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Iterable
-from zlib import crc32
+
+from zlib_ng.zlib_ng import crc32
 
 Block = tuple[int, int, int, int, int]
 """Start and end offsets, count, and oldest and newest time. A plain tuple: each put makes one."""

@@ -6,7 +6,8 @@ item's data is never taken for a real one while looking for the far side of some
 
 import struct
 from collections.abc import Iterator
-from zlib import crc32
+
+from zlib_ng.zlib_ng import crc32
 
 from camrig.system.streams.items import GAP, Item
 

@@ -6,6 +6,7 @@ Readers take no lock: the list of segments is replaced, never changed.
 """
 
 import heapq
+import logging
 import os
 import threading
 import time
@@ -27,6 +28,8 @@ from camrig.system.streams.backends.segment import (
 )
 from camrig.system.streams.items import Item
 from camrig.system.streams.times import format_time
+
+log = logging.getLogger(__name__)
 
 _SEGMENT_BYTES = 64 << 20
 _SEGMENT_BLOCKS = 512  # a query looks at every entry of the segments that it touches
@@ -73,9 +76,12 @@ class Ring(Backend):
                         continue
                     if not self.place.readonly:
                         segment.sealed_index.rename(segment.path.with_suffix(".idx"))
-                segment = known.get(number) or Segment(directory, number)
-                segment.catch_up()
-                found[number] = segment
+                current = known.get(number) or Segment(directory, number)
+                current.catch_up()
+                found[number] = current
+                if segment and number not in known and current.count < segment.count:
+                    lost = segment.count - current.count
+                    log.warning("%s has been cut short, and lost %d items", segment.path, lost)
         self._segments = [found[number] for number in sorted(found)]
 
     def _current(self) -> list[Segment]:

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-from zlib import crc32
+
+from zlib_ng.zlib_ng import crc32
 
 from camrig.system.streams.backends.base import Backend, Place, Report, Summary
 from camrig.system.streams.errors import StorageError
