@@ -1,5 +1,6 @@
 """The frames in a video channel's items, each with its time, without decoding them."""
 
+import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,8 +11,9 @@ from typing import Any
 import av
 import msgspec
 
+from camrig.system.streams.errors import DamageWarning
 from camrig.system.streams.items import GAP, Item
-from camrig.system.streams.times import SECOND
+from camrig.system.streams.times import SECOND, format_time
 from camrig.system.streams.video import CLOCK, Format, Frames, format_of
 
 _DEMUXERS: dict[int, str | None] = {
@@ -146,14 +148,26 @@ def _timed(run: _Run) -> Iterator[Picture]:
         raise run.failure
 
 
+def _kind(item: Item) -> int | None:
+    """None for an item that is marked as frames and is something else."""
+    if (kind := format_of(item)) == Format.FRAMES:
+        try:
+            _decode_frames(item.data)
+        except (msgspec.DecodeError, UnicodeError):
+            message = f"the item of {format_time(item.timestamp)} is marked as frames, but has none"
+            warnings.warn(message, DamageWarning, stacklevel=1)
+            return None
+    return kind
+
+
 def pictures(items: Iterable[Item]) -> Iterator[Picture]:
     """In decoding order. After each gap they begin again at a key frame."""
     gaps = 0
 
-    def run_of(item: Item) -> tuple[int, int]:
+    def run_of(item: Item) -> tuple[int, int | None]:
         nonlocal gaps
         gaps += bool(item.mark & GAP)
-        return gaps, format_of(item)
+        return gaps, _kind(item)
 
     for (_, kind), run in groupby(items, run_of):
         if kind == Format.FRAMES or kind in _DEMUXERS:

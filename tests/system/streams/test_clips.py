@@ -112,3 +112,13 @@ def test_times_as_people_write_them():
     for wrong in ("yesterday", "1700000000000", "now-5"):
         with pytest.raises(ValueError, match="write"):
             parse_time(wrong)
+
+
+def test_an_item_that_is_not_what_its_mark_says_is_passed_over(local, tmp_path):
+    channel, data = local.channel("c"), film("mpegts")
+    items = list(pieces(data, Format.MPEGTS))
+    channel.put(b"junk", items[0].timestamp, mark=Format.FRAMES)
+    channel.put_many(items)
+    with pytest.warns(streams.DamageWarning, match="marked as frames"):
+        streams.export(channel, OLDEST, NOW, tmp_path / "clip.mp4")
+    assert pixels(tmp_path / "clip.mp4") == pixels(data)[:-1]
