@@ -147,6 +147,7 @@ class History:
         self.world = world = World(seed)
         self.random, self.log, self._places = world.random, defaultdict(list), count(1)
         self.users = [self._register(world.ask(zone, "newuser")) for zone in (1, 1, 2)]
+        self._acknowledged = defaultdict(float)
         self._whereabouts = {user: home_of(user) for user in self.users}
 
     def violations(self):
@@ -225,10 +226,14 @@ class History:
             self._whereabouts[user] = self._anywhere()
         zone, place = self._whereabouts[user], (0.0, next(self._places) / 1000)
         self._note(r.Sent(user, place))
-        line = f'update user "{user}" [0 {place[1]}] {self.world.now}'
-        self._request(
-            zone, line, lambda _: self._note(r.Updated(user, place, zone, self.world.now))
-        )
+        time = self.world.now
+
+        def acknowledged(_):
+            self._acknowledged[user] = max(time, self._acknowledged[user])
+            self._note(r.Updated(user, place, zone, self.world.now))
+
+        last = self._acknowledged[user] if self.random.random() < 0.5 else ""  # it is optional
+        self._request(zone, f'update user "{user}" [0 {place[1]}] {time} {last}', acknowledged)
 
     def _fetch(self, user):
         start = self.world.now

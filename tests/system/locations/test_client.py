@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from camrig.system.locations.client import Account, Client, Message, Refused, Unavailable
+from camrig.system.locations.wire import Wire
 from tests.system.locations.servers import CENTRES
 
 WEST, EAST = CENTRES.values()
@@ -122,6 +123,21 @@ def test_a_visitor_leaves_a_zone_that_hangs(site):
             await guard.update((10, 0.0011))
             assert (guard.stored_in, await guard.fetch(guard.user)) == (1, (10, 0.0011))
             assert (turns[0], turns[-1]) == (2, 1)
+
+    asyncio.run(story())
+
+
+def test_a_client_that_changes_zones_names_its_last_acknowledged_fix(site, monkeypatch):
+    one, _ = site.two_zones("--open")
+    lines, ask = [], Wire.ask
+    monkeypatch.setattr(Wire, "ask", lambda wire, line: lines.append(line) or ask(wire, line))
+
+    async def story():
+        async with Client(one.address) as guard:
+            await guard.register(WEST)
+            last = await guard.update(WEST)
+            await guard.update(EAST)
+            assert next(line for line in lines if "0.001]" in line).endswith(f" {last.time}")
 
     asyncio.run(story())
 
