@@ -20,17 +20,21 @@ from tests.support import wait_until
 
 BESIDE = 200  # streams in the comparison; a thousand would take MediaMTX both cores
 
+TRANSPORTS = ("tcp", "udp")
+
 
 def site(count):
-    hosts = {"server": {"nic": {"rate": "2gbit", "buffer": "8MB"}}, "peer": {}}
+    hosts = {name: {"nic": {"rate": "2gbit", "buffer": "8MB"}} for name in ("server", "peer")}
     cameras = {"camera": {"count": count, "video": {"bitrate": "900kbit"}}}
     return {"zones": {"site": {"cameras": cameras, "hosts": hosts}}}
 
 
 def start_sink(rig, transport, urls):
     command = [sys.executable, "-P", HERE / "rtsp_sink.py", transport, *urls]
-    if not rig.host("server").start(command, stdout=subprocess.PIPE).stdout.readline():
+    sink = rig.host("server").start(command, stdout=subprocess.PIPE)
+    if not sink.stdout.readline():
         raise SystemExit("the streams did not start")
+    return sink
 
 
 def ours(count, transport):
@@ -59,37 +63,39 @@ def mediamtx_program():
     return found or prefix / "bin" / "mediamtx"
 
 
-def mediamtx(transport):
-    program = mediamtx_program()
+def mediamtx():
+    """Prints the figures, and returns by transport the cores that a stream takes."""
+    program, costs = mediamtx_program(), {}
     settle()
     with rig_of(site(1)) as rig:
-        peer, camera = rig.host("peer"), rig.camera("camera-1")
-        peer.run(f"ffmpeg -i {camera.http_url} -t 4 -c copy clip.mp4", check=True)
+        peer, url = rig.host("peer"), rig.camera("camera-1").http_url
+        peer.run(f"ffmpeg -analyzeduration 500000 -i {url} -t 4 -c copy clip.mp4", check=True)
         path = {"alwaysAvailable": True, "alwaysAvailableFile": "clip.mp4"}
         settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False)
         settings |= {"logLevel": "warn", "paths": {f"c{n}": path for n in range(BESIDE)}}
         (peer.directory / "mediamtx.yml").write_text(json.dumps(settings))
         peer.start([program])
         wait_until(lambda: "8554" in peer.run("ss -ltn").stdout)
-        start_sink(rig, transport, [f"rtsp://{peer.address}:8554/c{n}" for n in range(BESIDE)])
         (process,) = (it for it in psutil.Process().children(True) if it.name() == "mediamtx")
-        process.cpu_percent()
-        rate = measure(rig)[2]
-        cores = process.cpu_percent() / 100
-    figure(f"MediaMTX, {BESIDE} streams over {transport}", rate, "Mbit/s")
-    figure("  its process", cores, "cores")
-    return cores / BESIDE
-
-
-def compare(transport):
-    share = ours(BESIDE, transport) / mediamtx(transport)
-    figure(f"CPU for a camera over {transport}, as a share of MediaMTX's", share, at_most=0.25)
+        urls = [f"rtsp://{peer.address}:8554/c{n}" for n in range(BESIDE)]
+        for transport in TRANSPORTS:
+            sink = start_sink(rig, transport, urls)
+            process.cpu_percent()
+            rate = measure(rig)[2]
+            cores = process.cpu_percent() / 100
+            sink.kill()
+            figure(f"MediaMTX, {BESIDE} streams over {transport}", rate, "Mbit/s")
+            figure("  its process", cores, "cores")
+            costs[transport] = cores / BESIDE
+    return costs
 
 
 def main():
-    for transport in ("tcp", "udp"):
+    for transport in TRANSPORTS:
         ours(1000, transport)
-        compare(transport)
+    for transport, theirs in mediamtx().items():
+        share = ours(BESIDE, transport) / theirs
+        figure(f"CPU for a camera over {transport}, as a share of MediaMTX's", share, at_most=0.25)
 
 
 if __name__ == "__main__":

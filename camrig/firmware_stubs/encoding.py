@@ -9,6 +9,7 @@ import av
 
 from camrig.firmware_stubs.clip import Frame
 from camrig.firmware_stubs.picture import Picture, to_frame, to_jpeg
+from camrig.firmware_stubs.sps import with_fine_ticks
 from camrig.firmware_stubs.video import Video
 
 _STILL_QUALITY = 75
@@ -41,7 +42,10 @@ def _access_units(
         yield from encoder.encode(None)
 
     for count, packet in enumerate(packets()):
-        yield Frame(bytes(packet), stills.popleft(), (packet.pts or 0) - count)
+        data = bytes(packet)
+        if video.codec == "h264" and packet.is_keyframe:
+            data = with_fine_ticks(data, encoder.framerate)
+        yield Frame(data, stills.popleft(), (packet.pts or 0) - count)
 
 
 def _encoder(video: Video, frozen: bool) -> av.VideoCodecContext:

@@ -2,6 +2,8 @@
 
 import random
 import struct
+from array import array
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from camrig.firmware_stubs import rtp_payloads, stamps
@@ -20,7 +22,7 @@ _NTP_1970 = 2_208_988_800
 
 class Cut(NamedTuple):
     packets: bytes
-    headers: list[int]  # where each packet's sequence number goes
+    headers: Sequence[int]  # where each packet's sequence number goes
     stamp_at: int  # negative if a quirk did away with it
     octets: int
     runs: list[slice]  # each is packets of the full size, and then at most one shorter
@@ -37,13 +39,14 @@ class Packetiser:
     def __init__(self, clip: Clip, quirks: tuple[type[Quirk], ...], interleaved: bool) -> None:
         self.clip = clip
         self.cuts: list[Cut | None] = [None] * len(clip)
+        self.ticks = VIDEO_CLOCK / clip.video.fps  # from one frame to the next
         self.changed_by: set[str] = set()
         self._quirks = Quirks(quirks, self.changed_by.add)
         self._interleaved, self._room = interleaved, KEPT_BYTES
 
     def cut(self, index: int) -> Cut:
         kind, payloads = VIDEO_TYPES[self.clip.video.codec], self._payloads(index)
-        out, headers, runs, start = bytearray(), [], [], 0
+        out, headers, runs, start = bytearray(), array("I"), [], 0
         for place, (data, marker) in enumerate(payloads, 1):
             packet = _HEADER.pack(0x80, marker << 7 | kind, 0, 0, 0) + data
             out += interleave(0, packet) if self._interleaved else packet
@@ -71,6 +74,8 @@ class Packetiser:
 
 class Source:
     """One track of one session. Its times are seconds since the session first played."""
+
+    __slots__ = ("_clock", "_octets", "_zero", "first", "sequence", "ssrc")
 
     def __init__(self, clock: int, quirks: Quirks) -> None:
         # RFC 3550, 5.1 asks for a random start. This one is hours from wrapping, unlike near-wrap.
@@ -102,11 +107,13 @@ class Source:
 
 
 class VideoSource(Source):
+    __slots__ = ("_channel", "_cuts", "_gop", "_packetiser", "_quirks", "_ticks")
+
     def __init__(self, packetiser: Packetiser, quirks: Quirks, channel: int = 0) -> None:
         super().__init__(VIDEO_CLOCK, quirks)
         self._packetiser, self._quirks, self._channel = packetiser, quirks, channel
         self._cuts, self._gop = packetiser.cuts, packetiser.clip.gop
-        self._ticks = VIDEO_CLOCK / packetiser.clip.video.fps
+        self._ticks = packetiser.ticks
 
     def wrap(self, index: int, count: int, stamp: bytes) -> tuple[bytearray, list[slice]]:
         """The clip's frame `index`, `count` frames into the session."""

@@ -19,6 +19,19 @@ _SMALLEST_BUFFER = 16384
 class Connection:
     """`on_data` gets each piece of input, and an empty one at its end. `on_close` runs once."""
 
+    __slots__ = (
+        "_loop",
+        "_on_close",
+        "_on_data",
+        "_reading",
+        "_spare",
+        "_unsent",
+        "closed",
+        "congested",
+        "socket",
+        "written",
+    )
+
     def __init__(
         self,
         sock: socket.socket,

@@ -1,4 +1,8 @@
-"""One stream's live video: a clock that steps through a clip and hands each frame to viewers."""
+"""One stream's live video: a clock that steps through a clip and hands each frame to viewers.
+
+With a thousand cameras, a frame's cost is mostly cache misses. So the classes on its path have
+slots, and it passes through few objects.
+"""
 
 from collections.abc import Callable
 from itertools import count
@@ -35,6 +39,8 @@ class Outlet(Protocol):
 class Viewer:
     """One client's place in a feed. `deliver` gets a frame's index, serial and stamp."""
 
+    __slots__ = ("client", "deliver", "fate", "join", "new", "number", "outlet", "shift")
+
     def __init__(
         self, client: str, outlet: Outlet, deliver: Callable[[int, int, bytes], None], join: Join
     ) -> None:
@@ -49,6 +55,26 @@ class Viewer:
 
 class Feed:
     """Frame `serial` is captured at a fixed time, watched or not. Unwatched, a feed sleeps."""
+
+    __slots__ = (
+        "_epoch",
+        "_frames",
+        "_held",
+        "_intruders",
+        "_loop",
+        "_name",
+        "_next",
+        "_period",
+        "_reporter",
+        "_shown",
+        "_stream",
+        "_template",
+        "_unannounced",
+        "_wanted",
+        "clip",
+        "timeline",
+        "viewers",
+    )
 
     def __init__(
         self, camera: plan.Camera, stream: str, clip: Clip, loop: Loop, reporter: Reporter

@@ -108,7 +108,8 @@ class HttpClient:
         self._feed.add(self._viewer)
         self._takings.follow(self._meter, self._address, camera.number)
         connection.limit_backlog(self._feed.clip.video.bitrate)
-        self._meter.write_other(head)
+        with self._meter.not_video():
+            connection.write(head)
 
     def _reply(self, reply: bytes, picture: bool = False) -> None:
         """Closes only once the client has read it all, which cannot be seen after closing."""

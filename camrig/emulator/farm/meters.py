@@ -3,6 +3,8 @@
 import socket
 import struct
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from camrig.emulator.farm.connection import Connection
 from camrig.emulator.farm.gauge import Gauge
@@ -16,16 +18,17 @@ _MOST_PROBES = 127  # the kernel's limit; the session times out first
 
 
 class StreamMeter:
-    """Over TCP. All that the connection carries is video, but for what `write_other` sends."""
+    """Over TCP. All that the connection carries is video, but for writes under `not_video`."""
 
     def __init__(self, gauge: Gauge, connection: Connection) -> None:
         self._gauge, self._connection = gauge, connection
         self._mark = 0  # no video before this byte is news
         self._video_end = self._other_end = 0
 
-    def write_other(self, data: bytes) -> None:
+    @contextmanager
+    def not_video(self) -> Iterator[None]:
         self._video_end = self._end_of_video()
-        self._connection.write(data)
+        yield
         self._other_end = self._connection.written
         if self._mark >= self._video_end:
             self._mark = self._other_end

@@ -22,6 +22,22 @@ _REPORT_PERIOD = 5.0  # RFC 3550, 6.2
 
 
 class Player:
+    __slots__ = (
+        "_camera",
+        "_chores_due",
+        "_connection",
+        "_feed",
+        "_fps",
+        "_on_report",
+        "_origin",
+        "_quirks",
+        "_report_due",
+        "_sources",
+        "_video",
+        "_viewer",
+        "routes",
+    )
+
     def __init__(
         self,
         camera: Camera,
@@ -54,7 +70,6 @@ class Player:
             packetiser = camera.shared.packetiser(clip, cutters, transport.tcp)
             channel = transport.pair[0] if transport.tcp else 0
             self._sources[track] = self._video = rtp.VideoSource(packetiser, quirks, channel)
-            self._send_frame = route.send_frame
             self._viewer.outlet = route if isinstance(route, Datagrams) else self._connection
         elif side := sdp.side_tracks(camera.device, clip).get(track):
             self._sources[track] = rtp.LoopSource(side, quirks)
@@ -115,8 +130,12 @@ class Player:
     def _deliver(self, index: int, serial: int, stamp: bytes) -> None:
         if serial >= self._chores_due:
             self._do_chores(serial)
-        if self._video and self.routes:
-            self._send_frame(*self._video.wrap(index, serial - (self._origin or 0), stamp))
+        if video := self._video:
+            packets, runs = video.wrap(index, serial - (self._origin or 0), stamp)
+            if isinstance(outlet := self._viewer.outlet, Connection):
+                outlet.write(packets)
+            elif isinstance(outlet, Datagrams) and self.routes:
+                outlet.send_frame(packets, runs)
 
     def _do_chores(self, serial: int) -> None:
         stuck = any(not effect.seconds for effect in self._camera.under(JumpTimestamps))

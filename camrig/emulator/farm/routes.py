@@ -16,18 +16,16 @@ from camrig.netns import namespace
 _UDP_SEGMENT = 103
 # RTP's; RTCP has the odd ones (RFC 3550, 11). Wireshark takes the usual 6970 for RealMedia.
 _PORTS = range(61000, 62000, 2)
+_MOST_UNSENT = 4096  # video waits a frame at a time, but nothing holds sound back
 
 
 class Interleaved:
-    """Inside the RTSP connection."""
+    """Inside the RTSP connection. Frames are cut with their framing, and bypass this."""
 
     port = 0
 
     def __init__(self, connection: Connection, channels: tuple[int, int]) -> None:
         self.connection, self._channels = connection, channels
-
-    def send_frame(self, packets: bytearray, runs: Sequence[slice]) -> None:
-        self.connection.write(packets)
 
     def send_packet(self, packet: bytes) -> None:
         self.connection.write(rtp.interleave(self._channels[0], packet))
@@ -42,6 +40,19 @@ class Interleaved:
 class Datagrams:
     """Over UDP, from a pair of ports of its own. `on_report` runs when the client sends RTCP."""
 
+    __slots__ = (
+        "_loop",
+        "_on_report",
+        "_rtcp",
+        "_unsent",
+        "congested",
+        "lose",
+        "port",
+        "refused_at",
+        "sends",
+        "socket",
+    )
+
     def __init__(
         self,
         netns: int,
@@ -55,7 +66,7 @@ class Datagrams:
         self.sends = 0
         self.refused_at = 0.0  # when the client last said that its port is closed
         self._loop, self._on_report = loop, on_report
-        self._unsent: deque[bytes | bytearray] = deque()
+        self._unsent: deque[bytes | bytearray] = deque(maxlen=_MOST_UNSENT)
         with namespace.inside(netns):
             self.port, self.socket, self._rtcp = _open_pair(client, ports)
         # One call then sends a run of packets, and they cross the rig as one.

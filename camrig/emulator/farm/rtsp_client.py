@@ -44,7 +44,8 @@ class RtspClient:
 
     def notice(self, began: Sequence[AnyCameraEffect]) -> None:
         if self._player:
-            self._player.notice(began)
+            with self._stream_meter.not_video():  # it may say BYE
+                self._player.notice(began)
 
     def _new_player(self, stream: str) -> Player:
         self.connection.limit_backlog(self._camera.feeds[stream].clip.video.bitrate)
@@ -84,7 +85,8 @@ class RtspClient:
         reply = self._dialogue.answer(request)
         self._follow()
         self._unread_replies = self._unread_replies + 1 if self.connection.congested else 0
-        self._stream_meter.write_other(reply)
+        with self._stream_meter.not_video():
+            self.connection.write(reply)
 
     def _follow(self) -> None:
         """Has the client's reading measured while its video plays."""

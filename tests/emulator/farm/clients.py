@@ -26,7 +26,7 @@ def opencv(url, transport, count):
     return [capture.read()[1].shape for _ in range(int(count))]
 
 
-def discover():
+def discover(seconds):
     from wsdiscovery import QName, Scope
     from wsdiscovery.discovery import ThreadedWSDiscovery
 
@@ -35,7 +35,7 @@ def discover():
     found = discovery.searchServices(
         types=[QName("http://www.onvif.org/ver10/network/wsdl", "NetworkVideoTransmitter")],
         scopes=[Scope("onvif://www.onvif.org/Profile/Streaming")],
-        timeout=4,
+        timeout=int(seconds),
     )
     discovery.stop()
     return sorted(service.getXAddrs()[0] for service in found)

@@ -21,7 +21,9 @@ from tests.support import CAMRIG, require, wait_until
 
 CLIENTS = [sys.executable, "-P", Path(__file__).with_name("clients.py")]
 CODECS = {"h264": "aac", "h265": "g711", "mjpeg": "g711a"}
-# FFmpeg leaves the first H.264 or H.265 packet of an RTSP stream untimed.
+CASES = list(product(CODECS, ("tcp", "udp")))
+# FFmpeg leaves the first H.264 or H.265 packet of any RTSP stream untimed. MediaMTX draws the same
+# warning whenever its first frame is a key frame.
 UNTIMED = re.compile(r".*Timestamps are unset in a packet for stream 0.*\n")
 FRAMES = 66  # the footage loops after 20
 
@@ -47,17 +49,15 @@ def rig(tmp_path_factory):
         yield rig
 
 
-def play_all(rig, command, transports=("tcp", "udp")):
+def play_all(rig, command):
     """Every codec over every transport, side by side. Yields each one's name and result."""
 
     def play(case):
-        camera = rig.camera(f"{case[0]}-1")
-        url = camera.http_url if case[1] == "http" else camera.rtsp_url
+        url = rig.camera(f"{case[0]}-1").rtsp_url
         return rig.host("box").run(command(url, *case), timeout=90)
 
-    cases = list(product(CODECS, transports))
-    with ThreadPoolExecutor(len(cases)) as pool:
-        for case, result in zip(cases, pool.map(play, cases), strict=True):
+    with ThreadPoolExecutor(len(CASES)) as pool:
+        for case, result in zip(CASES, pool.map(play, CASES), strict=True):
             assert (result.returncode, UNTIMED.sub("", result.stderr, 1)) == (0, ""), case
             yield "-".join(case), result.stdout
 
@@ -86,24 +86,28 @@ def test_ffmpeg_decodes_and_copies_with_the_stamps(rig):
 
 
 def test_gstreamer(rig):
-    def command(url, codec, transport):
+    box, processes = rig.host("box"), {}
+    for codec, transport in CASES:
+        name, url = f"gst-{codec}-{transport}", rig.camera(f"{codec}-1").rtsp_url
         pipeline = (
             f"rtspsrc name=camera location={url} protocols={transport} "
-            "camera. ! application/x-rtp,media=audio ! decodebin ! "
-            f"identity eos-after={125 if codec == 'h264' else 200} ! fakesink "  # 8 s
-            "camera. ! application/x-rtp,media=video ! decodebin ! "
-            f"identity eos-after={FRAMES + 1} ! checksumsink"
+            # By default it times a stream by when it got round to reading it, and steps the clock
+            # to make up for that at a sender report. That would measure the machine's load.
+            "buffer-mode=none max-ts-offset-adjustment=1000000 "
+            f"camera. ! application/x-rtp,media=audio ! decodebin ! filesink location={name}.pcm "
+            "camera. ! application/x-rtp,media=video ! decodebin ! checksumsink"
         )
-        return [
-            "env",
-            "GST_DEBUG=*dec*:2,*depay*:2,*parse*:2,libav:2",
-            require("gst-launch-1.0"),
-            "-q",
-            *pipeline.split(),
-        ]
-
-    for name, output in play_all(rig, command):
-        assert len(output.splitlines()) >= FRAMES - 1, name
+        debug = "GST_DEBUG=*dec*:2,*depay*:2,*parse*:2,libav:2"
+        command = ["env", debug, require("gst-launch-1.0"), "-q", *pipeline.split()]
+        processes[name] = box.start(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    # They are killed, since rtspsrc's own shut-down cancels its last requests if it is slow.
+    for name, process in processes.items():
+        with process.stdout as output:
+            for _ in range(FRAMES):
+                assert re.fullmatch(rb"[0-9:.]+ [0-9a-f]{40}\n", output.readline()), name
+            sound = box.directory / f"{name}.pcm"
+            wait_until(lambda: sound.stat().st_size, 30, sound.name)  # noqa: B023
+            process.kill()
 
 
 def test_pyav(rig):
@@ -129,7 +133,7 @@ def test_opencv(rig):
 
 def test_motion(rig):
     box, processes = rig.host("box"), {}
-    for codec, transport in product(CODECS, ("tcp", "udp")):
+    for codec, transport in CASES:
         directory = box.directory / f"motion-{codec}-{transport}"
         directory.mkdir()
         url = re.sub("//.*@", "//", rig.camera(f"{codec}-1").rtsp_url)
@@ -153,7 +157,10 @@ def test_curl_logs_in_with_sha256(rig):
 
 
 def test_wsdiscovery_finds_every_camera(rig):
-    found = json.loads(rig.host("box").run([*CLIENTS, "discover"], check=True).stdout)
+    for seconds in (2, 20):  # it listens for a fixed time, which a starved process may miss
+        found = json.loads(rig.host("box").run([*CLIENTS, "discover", seconds], check=True).stdout)
+        if len(found) == len(rig.plan.cameras):
+            break
     assert found == sorted(f"http://{it.address}/onvif/device_service" for it in rig.plan.cameras)
 
 
@@ -200,10 +207,11 @@ def test_tshark_finds_nothing_malformed(rig, tmp_path):
         finally:
             capture.terminate()
 
-    def shown(condition):
-        command = [require("tshark"), "-r", pcap, "-Y", condition]
-        return subprocess.run(command, capture_output=True, text=True).stdout
+    def shown(condition, *options):
+        command = [require("tshark"), "-r", pcap, "-Y", condition, *options]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
-    for protocol in ("sdp", "rtcp", "rtp && udp", "rtp && tcp", "jpeg", "xml"):
-        assert shown(protocol), protocol
     assert shown("_ws.malformed || _ws.expert.severity == error") == ""
+    protocols = shown("rtp || rtcp || sdp || xml", "-T", "fields", "-e", "frame.protocols")
+    for protocol in ("sdp", "rtcp", "udp:rtp", "rtsp:rtp", "jpeg", "xml"):
+        assert f":{protocol}" in protocols

@@ -4,6 +4,7 @@ import base64
 import select
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -130,14 +131,18 @@ def test_wrong_requests_get_their_status(rig, camera):
     assert client.setup().status == 455
 
 
+def bit_of(camera):
+    return 1 << int(camera.removeprefix("cam-")) - 1
+
+
 def is_taken(rig, camera, busy):
-    """Whether, with the client doing `busy`, any of four later reports has the camera."""
-    bit, since = 1 << int(camera.removeprefix("cam-")) - 1, time.monotonic() + 1.5
+    """Whether, with the client doing `busy`, any of three later reports has the camera."""
+    bit, since = bit_of(camera), time.monotonic() + 1.5
     while True:
         busy()
         events = [event for event in rig.record().events(Taking) if event.since > since]
-        if len(events) >= 4:
-            return any(int(event.cameras, 16) & bit for event in events)
+        if (taken := any(int(event.cameras, 16) & bit for event in events)) or len(events) >= 3:
+            return taken
         assert time.monotonic() < since + 20
 
 
@@ -172,11 +177,18 @@ def test_replies_to_keep_alives_are_not_video(rig, camera):
     wait_exercised(rig, "stall", camera)
 
 
-def test_a_stall_can_say_bye_first(rig, camera):
-    client = Client(rig, camera).play()
-    ssrc = client.video(1)[0].data[8:12]
-    with rig.inject(faults.Stall(camera, bye=True)):
-        client.until(lambda it: it.channel == 1 and it.data.endswith(b"\x81\xcb\0\1" + ssrc))
+def test_a_stall_can_say_bye_first_which_is_not_video(rig, camera):
+    def takings(since):
+        return [int(it.cameras, 16) for it in rig.record().events(Taking) if it.since > since]
+
+    with rig.inject(faults.Stall(camera)):
+        client = Client(rig, camera)
+        ssrc = bytes.fromhex(client.setup().header("Transport")[-8:])
+        client.ask("PLAY")
+        with rig.inject(faults.Stall(camera, bye=True)):
+            assert client.packet().data.endswith(b"\x81\xcb\0\1" + ssrc)
+            wait_until(partial(takings, time.monotonic()))
+            assert not any(mask & bit_of(camera) for mask in takings(0))
 
 
 @pytest.mark.parametrize(("direction", "step"), [("back", -19), ("forward", 21), ("repeat", 0)])
