@@ -29,6 +29,7 @@ from camrig.system.locations.tables import GONE, LEAVING, Person, Placed, Tables
 
 SILENCE = 2.0  # after this long without a word, a zone counts as down
 RECALL_PATIENCE = 1.0  # even a silent zone gets this long: its link may be just coming back
+_WANTED = 1.0  # a zone repeats its claim more often than this, while the user waits there
 FIRST_DELAY, LONGEST_DELAY = 1.0, 64.0
 CALM = 2 * LONGEST_DELAY  # a user who stays put for this long starts with a clean slate
 
@@ -43,6 +44,7 @@ class Surroundings(Protocol):
 class _Move(NamedTuple):
     to: int
     since: float
+    claimed: float
 
 
 class _Pace(NamedTuple):
@@ -72,7 +74,9 @@ class Home:
         if person is None:
             self._around.send(zone, Denial(user, None))
         elif move:
-            if move.to != zone:
+            if move.to == zone:
+                self._moves[user] = move._replace(claimed=now)
+            else:
                 self._around.send(zone, Denial(user, person.zone))
         elif person.zone == zone:
             self._grant(person)
@@ -81,7 +85,7 @@ class Home:
         elif person.zone == self._tables.zone:
             self._hand_over(person, zone, now)
         else:
-            self._moves[user] = _Move(zone, now)
+            self._moves[user] = _Move(zone, now, now)
             self._around.send(person.zone, Recall(user, person.epoch, zone))
 
     def report(self, zone: int, report: Report, now: float) -> None:
@@ -111,12 +115,14 @@ class Home:
         people, silent = self._tables.people, self._around.silent
         for user, move in list(self._moves.items()):
             person = people[user]
-            if now - move.since >= RECALL_PATIENCE and silent(person.zone, now):
+            if now - move.since < RECALL_PATIENCE or not silent(person.zone, now):
+                self._around.send(person.zone, Recall(user, person.epoch, move.to))
+            elif now - move.claimed > _WANTED:  # they may be back there, and would lose fixes
+                del self._moves[user]
+            else:
                 self.losses += 1
                 self._abandoned(user, person.zone, person.epoch)
                 self._hand_over(person, move.to, now)
-            else:
-                self._around.send(person.zone, Recall(user, person.epoch, move.to))
         for user in self._owed:
             if not silent(people[user].zone, now):
                 self._grant(people[user])

@@ -185,6 +185,18 @@ def test_a_home_that_stalled_does_not_take_the_others_for_dead(world):
     assert (world.abandoned, zone_of(world, "1-1")) == (set(), 2)
 
 
+def test_a_visitor_who_stops_asking_to_leave_a_cut_off_zone_loses_nothing(world):
+    move(world, 2, "1-1", 1)
+    world.cut = {2}
+    phone = world.send(3, 'poll "1-1"', Phone())
+    world.servers[3].zone.close(phone)
+    world.run(2 * SILENCE)
+    assert move(world, 2, "1-1", 2)[-1] == "SUCCESS"
+    world.cut = set()
+    world.run(1)
+    assert world.ask(1, 'fetch "1-1"')[0] == "#[2.0 0.0]"
+
+
 def test_zones_at_rest_only_ping(world):
     follow(world, "1-2", "1-1", at=3)
     move(world, 2, "1-1", 1)
