@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from camrig.emulator.channel import MOST_DESCRIPTORS
 from camrig.emulator.effects import Degrade, Effect
+from camrig.emulator.namespaces import QUIET
 from camrig.emulator.network import Interface, Network
 from camrig.emulator.wire import SetLines
 from camrig.emulator.workers import Worker
@@ -48,6 +49,7 @@ class Shaper:
         self._network = network
         self._wire = wire
         self._home = namespace.current()  # where the wire listens
+        namespace.configure(QUIET)
         self._detours: dict[Interface, _Detour] = {}
         self._diverted: set[Interface] = set()
         self._empty_at: dict[Interface, float] = {}  # when a detour's last delayed packet is out
@@ -111,7 +113,11 @@ class Shaper:
 
     def _set_netem(self, shapes: dict[Interface, Shape]) -> None:
         new = self._new_detours(shapes)
-        netlink.do_each((near.space, links.ifb(near.number, near.name)) for near, _ in new.values())
+        netlink.do_each(
+            (space, request)
+            for (space, number, name), _ in new.values()
+            for request in (links.ifb(number, name), *links.without_ipv6(number), links.up(number))
+        )
         self._detours |= new
         netlink.do_each(
             (where.space, tc.netem(self._detours[where].near.number, shape))
@@ -123,7 +129,12 @@ class Shaper:
         for first in range(0, len(interfaces), MOST_DESCRIPTORS):
             some = interfaces[first : first + MOST_DESCRIPTORS]
             new = self._new_detours(some)
-            netlink.do_each((d.near.space, self._network.new_veth(*d)) for d in new.values())
+            # With IPv6 a detour would greet the zone, and the wire would pass that to every node.
+            netlink.do_each(
+                (near.space, request)
+                for near, far in new.values()
+                for request in (self._network.new_veth(near, far), *links.without_ipv6(near.number))
+            )
             netlink.do_each((far.space, links.up(far.number)) for _, far in new.values())
             self._detours |= new
             with ExitStack() as stack:

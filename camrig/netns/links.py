@@ -17,14 +17,16 @@ LOOPBACK = 1
 _MAIN_TABLE, _STATIC, _UNICAST, _ON_LINK = 254, 4, 1, 4
 
 
-def _new_link(index: int, name: str, kind: str, data: Any = None, **attributes: Any) -> bytes:
+def _new_link(
+    index: int, name: str, kind: str, data: Any = None, flags: int = IFF_UP, **attributes: Any
+) -> bytes:
     info = nested(IFLA_INFO_KIND=kind, **({"IFLA_INFO_DATA": data} if data else {}))
     return encode(
         ifinfmsg,
         rtnl.RTM_NEWLINK,
         CREATE,
         index=index,
-        flags=IFF_UP,
+        flags=flags,
         change=IFF_UP,
         IFLA_IFNAME=name,
         IFLA_NUM_TX_QUEUES=1,  # a veth otherwise gets a queue, with its sysfs files, for each CPU
@@ -63,8 +65,9 @@ def bridge(index: Number, name: Name) -> bytes:
 
 @stencil
 def ifb(index: Number, name: Name) -> bytes:
+    """It stays down."""
     # Its default queue of 32 packets would stall the qdisc above it.
-    return _new_link(index, name, "ifb", IFLA_TXQLEN=1000)
+    return _new_link(index, name, "ifb", flags=0, IFLA_TXQLEN=1000)
 
 
 def passthru(index: int, name: str, lower: int, where: int) -> bytes:

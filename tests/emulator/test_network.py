@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from camrig import Partition, Unplug
+from camrig import Impair, Partition, Unplug
 from tests.rigs import cameras, datagrams, reaches, scenario, site, stream
 
 WORLD = pytest.mark.camrig(
@@ -90,3 +90,12 @@ def test_a_crowded_zone_talks_through_its_router(rig):
         assert not rig.reachable("h0", "h1")
         assert reaches(rig, "h0", "h2")
     assert reaches(rig, "h0", "h1")
+
+
+@pytest.mark.camrig(scenario(site(count=1)))
+def test_an_impaired_camera_gets_no_ipv6_address_to_announce(rig):
+    (camera,) = rig.plan.cameras
+    rig.inject(Impair(camera.name, delay="1ms"))
+    node = rig.node(camera.name)
+    assert "detour" in node.run("cat /proc/net/dev").stdout
+    assert "detour" not in node.run("cat /proc/net/if_inet6").stdout
