@@ -1,5 +1,6 @@
 """The network's accuracy, how fast faults begin, and the wire beside wirefilter."""
 
+import fcntl
 import os
 import shutil
 import socket
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.report import figure, percentile
 from benchmarks.streaming import received
-from benchmarks.support import ISOLATED, rig_of, settle
+from benchmarks.support import ISOLATED, rig_of, scratch, settle
 from camrig import Impair, Partition, Reset, Unplug, units
 from camrig.bench import accuracy
 from camrig.bench.probes import round_trips
@@ -19,7 +20,10 @@ from camrig.emulator.events import FaultBegan
 from camrig.netns import namespace
 
 DELAY = 0.02
-STREAMS = 1, 8  # one stream is held back by its 4 MB send buffer
+STREAMS = 1, 8
+# Linux's own send buffer of 4 MB would hold one stream to about 560 Mbit/s on any such link.
+WINDOWS = {f"ipv4/tcp_{way}mem": "4096 131072 67108864" for way in "rw"}
+SIOCGSKNS = 0x894C  # opens a socket's namespace
 
 
 def idle():
@@ -69,18 +73,23 @@ def onset():
                 time.sleep(0.3)
 
 
-def goodputs(open_socket, address):
-    """Mbit/s of each number of STREAMS. `open_socket` takes 0 for the sending end, or 1."""
-    with open_socket(1) as listener:
+def goodputs(spaces, address):
+    """Mbit/s of each number of STREAMS, from the first namespace to the second."""
+
+    def open_socket(space):
+        with namespace.inside(space):
+            namespace.configure(WINDOWS)
+            return socket.socket()
+
+    def stream(sender, receiver):
+        with sender, receiver:
+            return accuracy.goodput(sender, receiver, 2) / 1e6
+
+    with open_socket(spaces[1]) as listener:
         listener.bind((address, 0))
         listener.listen()
-
-        def stream(sender, receiver):
-            with sender, receiver:
-                return accuracy.goodput(sender, receiver, 2) / 1e6
-
         for count in STREAMS:
-            senders = [open_socket(0) for _ in range(count)]
+            senders = [open_socket(spaces[0]) for _ in range(count)]
             receivers = []
             for sender in senders:
                 sender.connect(listener.getsockname())
@@ -90,42 +99,51 @@ def goodputs(open_socket, address):
 
 
 def through_wirefilter():
-    """Run in namespaces of its own."""
+    """Makes taps and leaves servers running, so it needs namespaces of its own."""
     with namespace.returning():
         spaces = [namespace.enter_new({}) for _ in range(2)]
-    near, far = (
-        ["nsenter", f"--net=/proc/{os.getpid()}/fd/{space}", "vde_plug", "tap://t0"]
-        for space in spaces
-    )
-    subprocess.Popen(["dpipe", *near, "=", "wirefilter", "-d", f"{DELAY * 1000:g}", "=", *far])
-    time.sleep(0.5)
-    for number, space in enumerate(spaces, 1):
-        with namespace.inside(space):
-            script = f"address add 10.9.0.{number}/24 dev t0\nlink set t0 up\n"
-            subprocess.run(["ip", "-batch", "-"], input=script, text=True, check=True)
+    silent = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with scratch() as directory:
+        hub = directory / "hub"
+        commands = {
+            "t1": ["vde_switch", "--hub", "--tap", "t1", "--sock", hub],
+            "t2": ["wirefilter", "-v", f"{hub}:tap://t2", "-d", f"{DELAY * 1000:g}"],
+        }
+        servers = []  # each ends when its input closes
+        for (tap, command), space in zip(commands.items(), spaces, strict=True):
+            with namespace.inside(space):
+                servers.append(subprocess.Popen(command, **silent))
+                time.sleep(0.5)
+                script = f"address add 10.9.0.{len(servers)}/24 dev {tap}\nlink set {tap} up\n"
+                subprocess.run(["ip", "-batch", "-"], input=script, text=True, check=True)
+        print(*goodputs(spaces, "10.9.0.2"))
 
-    def open_socket(end):
-        with namespace.inside(spaces[end]):
-            return socket.socket()
 
-    print(*goodputs(open_socket, "10.9.0.2"))
+def through_the_rig():
+    fast = {"nic": {"rate": "30gbit"}}
+    zones = {"near": {"hosts": {"a": fast}}, "far": {"hosts": {"b": fast}}}
+    links = [{"between": list(zones), "delay": DELAY, "rate": "30gbit"}]
+    with rig_of({"zones": zones, "links": links}) as rig:
+        with rig.host("a").socket() as near, rig.host("b").socket() as far:
+            spaces = [fcntl.ioctl(sock, SIOCGSKNS) for sock in (near, far)]
+        print(*goodputs(spaces, rig.host("b").address))
+
+
+def isolated(part):
+    """In namespaces of its own, where it may set the buffers of those that it makes."""
+    code = f"from benchmarks.network import {part.__name__} as part; part()"
+    printed = subprocess.check_output([*ISOLATED, sys.executable, "-c", code], timeout=60)
+    return [float(word) for word in printed.split()]
 
 
 def throughput():
-    fast = {"nic": {"rate": "30gbit"}}
-    zones = {"near": {"hosts": {"a": fast}}, "far": {"hosts": {"b": fast}}}
-    links = [{"between": list(zones), "delay": "20ms", "rate": "30gbit"}]
-    with rig_of({"zones": zones, "links": links}) as rig:
-        hosts, backend = [rig.host("a"), rig.host("b")], rig.status().backend
-        ours = list(goodputs(lambda end: hosts[end].socket(), hosts[1].address))
+    ours = isolated(through_the_rig)
     for count, rate in zip(STREAMS, ours, strict=True):
-        figure(f"TCP streams: {count}, at 20 ms each way, on {backend}", rate, "Mbit/s")
+        figure(f"TCP streams: {count}, at 20 ms each way", rate, "Mbit/s")
     if not (shutil.which("wirefilter") and os.access("/dev/net/tun", os.W_OK)):
-        print("  wirefilter is left out: it needs vde-wirefilter, vdeplug and /dev/net/tun")
+        print("  wirefilter is left out: it needs vde-wirefilter, vde-switch and /dev/net/tun")
         return
-    code = "from benchmarks.network import through_wirefilter; through_wirefilter()"
-    printed = subprocess.check_output([*ISOLATED, sys.executable, "-c", code], timeout=60)
-    for count, rate, theirs in zip(STREAMS, ours, map(float, printed.split()), strict=True):
+    for count, rate, theirs in zip(STREAMS, ours, isolated(through_wirefilter), strict=True):
         figure(f"TCP streams: {count}, through vde's wirefilter", theirs, "Mbit/s")
         figure("  ours is", rate / theirs, "times", at_least=5)
 
