@@ -70,3 +70,11 @@ def test_the_client_and_the_command_line_load_nothing_heavy():
     code = "import sys, camrig.system.swank.client, camrig.system.swank.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"av", "numpy", "aiohttp"} & set(loaded)
+
+
+def test_a_name_that_cannot_be_recorded_is_refused(swank, tmp_path):
+    (tmp_path / "long.csv").write_text(f"name,url\n{'门' * 40},http://localhost:1/\n", "utf-8")
+    (tmp_path / "token").write_text("for-tests-only-0123456789")
+    options = "--record=tcp://127.0.0.1:1", "--record-token-file=token"
+    done = swank("serve", "--cameras=long.csv", *options)
+    assert (done.returncode, "cannot name a channel" in done.stderr) == (2, True), done.stderr
