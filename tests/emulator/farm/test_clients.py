@@ -87,6 +87,8 @@ def test_ffmpeg_decodes_and_copies_with_the_stamps(rig):
 
 def test_gstreamer(rig):
     box, processes = rig.host("box"), {}
+    # Its first run on a machine lists the plugins, and warns of those that lack their hardware.
+    box.run([require("gst-inspect-1.0"), "rtspsrc"], check=True)
     for codec, transport in CASES:
         name, url = f"gst-{codec}-{transport}", rig.camera(f"{codec}-1").rtsp_url
         pipeline = (
@@ -97,7 +99,7 @@ def test_gstreamer(rig):
             f"camera. ! application/x-rtp,media=audio ! decodebin ! filesink location={name}.pcm "
             "camera. ! application/x-rtp,media=video ! decodebin ! checksumsink"
         )
-        debug = "GST_DEBUG=*dec*:2,*depay*:2,*parse*:2,libav:2"
+        debug = "GST_DEBUG=*decoder:2,jpegdec:2,*depay*:2,*parse*:2,libav:2"
         command = ["env", debug, require("gst-launch-1.0"), "-q", *pipeline.split()]
         processes[name] = box.start(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     # They are killed, since rtspsrc's own shut-down cancels its last requests if it is slow.
