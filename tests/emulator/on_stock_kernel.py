@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -30,14 +31,17 @@ def test_a_thousand_cameras_answer_and_a_broadcast_overruns_nothing(rig):
             with sock.makefile("rb") as reply:
                 assert b"\r\n\r\n\xff\xd8" in reply.read()
     assert backlog_drops() == 0
-    with box.socket(socket.SOCK_DGRAM) as sender:
+    with ExitStack() as stack:
+        nodes = "box", "cam-1", "cam-500", "cam-1000"
+        sender, *receivers = (
+            stack.enter_context(rig.node(node).socket(socket.SOCK_DGRAM)) for node in nodes
+        )
+        for receiver in receivers:
+            receiver.bind(("", 9))
+            receiver.settimeout(30)
         sender.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
-        for camera in ("cam-1", "cam-500", "cam-1000"):
-            with rig.node(camera).socket(socket.SOCK_DGRAM) as receiver:
-                receiver.bind(("", 9))
-                receiver.settimeout(30)
-                sender.sendto(b"anybody?", ("255.255.255.255", 9))
-                assert receiver.recv(100) == b"anybody?"
+        sender.sendto(b"anybody?", ("255.255.255.255", 9))  # one: several in a row may overrun
+        assert [receiver.recv(100) for receiver in receivers] == [b"anybody?"] * 3
     with stream(rig, "box", "cam-1000") as sock:
         rig.inject(Reset("cam-1000"))
         with pytest.raises(ConnectionResetError):

@@ -16,7 +16,7 @@ from tests.unprivileged import unprivileged
 pytestmark = [pytest.mark.full_size, pytest.mark.timeout(900)]
 HERE = Path(__file__).parent
 MODULES = "9p 9pnet_virtio veth bridge sch_tbf sch_ingress cls_bpf act_mirred ifb sch_netem"
-MODULES += " tcp_diag"
+MODULES += " tcp_diag macvlan"
 NINE_P = "mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000"
 BOOT = """
 {nine_p},ro,cache=loose root /mnt
@@ -33,6 +33,7 @@ export PATH={path} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 EXPECTED_BACKEND=netem
 ulimit -Hn 524288  # as systemd would
 cp -r /run/out/cache /run/home && chmod -R a+rwX /run/home
 {as_user}
+{as_root}
 cp /run/home/user.xml /run/out
 /run/busybox poweroff -f
 """
@@ -51,19 +52,25 @@ def test_the_suites_pass_in_a_guest(tmp_path, monkeypatch):
         filmed(scenario(site(count=1)), None)
     tests = [sys.executable, "-m", "pytest", "--noconftest", "-p", "camrig.bench.pytest_plugin"]
     tests += ["-p", "no:cacheprovider", "--assert=plain", "-v", "--tb=short", "--color=no"]
+    tests += ["-p", "pytest_timeout", "--timeout=300"]
+    own_card = str(HERE / "hardware" / "on_own_card.py")
+    as_root = shlex.join([*tests, "--junitxml=/run/out/root.xml", own_card])
     suites = [HERE / "test_conformance.py", HERE / "on_stock_kernel.py"]
     as_user = shlex.join(unprivileged("/run/home", *tests, "--junitxml=user.xml", *suites))
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin:/usr/sbin:/sbin"
-    (out / "inside").write_text(INSIDE.format(path=shlex.quote(path), as_user=as_user))
+    script = INSIDE.format(path=shlex.quote(path), as_root=as_root, as_user=as_user)
+    (out / "inside").write_text(script)
     machine = guest(
         tmp_path,
         BOOT.format(nine_p=NINE_P),
         MODULES.split(),
         *("-m", "2G", "-smp", "2", "-serial", "stdio"),
+        *("-device", "virtio-net-pci"),  # with no peer, it leads nowhere
         *share("root", "/", "readonly=on"),
         *share("out", out),
     )
-    subprocess.run(machine, stdin=subprocess.DEVNULL, check=True)
-    totals = ElementTree.parse(out / "user.xml").find("testsuite").attrib
-    assert int(totals["tests"]) > 20
-    assert [totals[key] for key in ("errors", "failures", "skipped")] == ["0"] * 3
+    subprocess.run(machine, stdin=subprocess.DEVNULL, check=True, timeout=600)
+    for report, least in (("root.xml", 1), ("user.xml", 22)):
+        totals = ElementTree.parse(out / report).find("testsuite").attrib
+        assert int(totals["tests"]) >= least
+        assert [totals[key] for key in ("errors", "failures", "skipped")] == ["0"] * 3
