@@ -179,13 +179,12 @@ def cameras(directory):
 
 
 def swank(directory):
-    """The bundled scenario, with 1000 cameras and no faults, and not one frame may be missing."""
+    """The bundled scenario, with 1000 cameras and no faults."""
     bundled = files("camrig.bench.suites.streams") / "streams.yaml"
     scenario = YAML(typ="safe").load(bundled.read_text())
     cameras = {"gate": {"count": 1000, "video": {"bitrate": "320kbit"}}}
     scenario["zones"]["boston"]["cameras"] = cameras
-    strict = scenario["checks"][0] | {"max-gap": "0s", "max-lost": "0s"}
-    scenario |= {"duration": "15s", "faults": [], "checks": [strict]}
+    scenario |= {"duration": "15s", "faults": [], "checks": scenario["checks"][:1]}
     path, out = write_scenario(directory / "full.yaml", scenario), directory / "run"
     channels = out / "hosts/store/data/channels"
 
@@ -208,6 +207,9 @@ def swank(directory):
         )
     (audit,) = json.loads((out / "result.json").read_text())["checks"]
     print(f"the audit of their exported clips: {audit['verdict']}: {audit['detail']}")
+    # The audit tolerates short gaps, since a recorder's start and stop are gaps too.
+    lost = int(re.search(r"(\d+) frames? \(.*?\) lost mid-run", audit["detail"])[1])
+    figure("Swank's 1000 cameras: lost mid-run", lost, "frames", at_most=0)
     figure("Swank's 1000 cameras: audits not passed", int(audit["verdict"] != "pass"), at_most=0)
 
 
