@@ -41,7 +41,7 @@ class Watch:
         self._retry_login = Backoff(first=5, cap=300, steady=10)
         self._taken_at = self._key_at = 0.0
         self._fingerprint, self._changed_at = 0, 0.0
-        self._shed = 0  # as counted at the last verdict
+        self._gaps = 0  # chunks shed and connections lost, as counted at the last verdict
 
     async def read(self) -> float:
         """Read one connection to its end. Returns the seconds to wait before the next."""
@@ -83,9 +83,10 @@ class Watch:
             self.judged_at, self.memory = chunk.time, verdict.memory
         if verdict.threat or verdict.error:
             self._sampler.stir()
-        # A picture that was shed may have differed, as in a video that loops.
-        unsure = self._shed != self.health.shed and self.health.state != "frozen"
-        self._shed = self.health.shed
+        # A picture that went unseen may have differed, as in a video that loops.
+        gaps = self.health.shed + self.health.failures
+        unsure = gaps != self._gaps and self.health.state != "frozen"
+        self._gaps = gaps
         if verdict.fingerprint != self._fingerprint or unsure:
             self._fingerprint, self._changed_at = verdict.fingerprint, chunk.time
         if self.health.state == "lost":

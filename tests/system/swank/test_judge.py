@@ -88,11 +88,12 @@ def test_a_frozen_camera_is_noticed_although_its_bytes_differ():
     assert states == ["watched"] * 15 + ["frozen"] * 3 + ["watched"] * 2
 
 
-def test_a_loop_that_shedding_samples_in_step_is_not_frozen():
+@pytest.mark.parametrize("count", ["shed", "failures"])
+def test_a_loop_that_is_seen_in_step_across_gaps_is_not_frozen(count):
     watch = Watch(parse_camera("gate", "http://localhost/"), Sampler("gate", 1), None, None)
     states = []
-    for look, shed in enumerate([3, 3, 3, 0, 3]):
-        watch.health.shed += shed
+    for look, gaps in enumerate([3, 6, 9, 9, 12]):
+        setattr(watch.health, count, gaps)
         watch.settle(Chunk("1", "gate", 8 * look, "mjpeg", []), Verdict(b"", fingerprint=1))
         states.append(watch.health.state)
     assert states == ["watched"] * 3 + ["frozen"] * 2
