@@ -43,7 +43,7 @@ class Showing(NamedTuple):
         return visit.asked <= self.taken and self.since <= visit.end + _LATEST_READ
 
 
-def _visits(run: RunRecord) -> Iterator[Visit]:
+def visits_of(run: RunRecord) -> Iterator[Visit]:
     shown = {(e.id, place): e.at for e in run.events(FaultProved) for place in e.effects}
     for fault, end in periods(run):
         for place, effect in enumerate(fault.effects):
@@ -81,7 +81,7 @@ class IntrudersServed(Check):
             return Result.inconclusive("no intruder crossed a reachable camera")
         served = [wait for wait in waits.values() if wait is not None and wait <= self.within]
         detail = f"{len(served)} of {len(waits)}"
-        if unreachable := len(set(_visits(run))) - len(waits):
+        if unreachable := len(set(visits_of(run))) - len(waits):
             detail += f" ({unreachable} more on cameras that were cut off)"
         misses = [
             Miss(
@@ -104,7 +104,7 @@ class IntrudersServed(Check):
         hosts = run.targets.hosts(self.by)
         cut, showings = outages(run, lambda _: hosts, processes=False), _showings(run)
         waits = {}
-        for visit in _visits(run):
+        for visit in visits_of(run):
             if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera]):
                 times = [
                     max(each.at - visit.start, 0)
@@ -122,7 +122,7 @@ class QuietCamerasUnreported(Check):
 
     def judge(self, run: RunRecord) -> Result:
         visits = defaultdict(list)
-        for visit in _visits(run):
+        for visit in visits_of(run):
             visits[visit.camera].append(visit)
         wrong = {}
         for camera, showings in _showings(run).items():

@@ -51,6 +51,19 @@ faults:
   - {at: 52s, fault: corrupt-pipe, target: server/swank/web}
   - {at: 59s, for: 20s, fault: intruder, target: pasadena, share: 2%}
 
+# For `camrig soak swank`.
+chaos:
+  storm: 45s
+  overlap: 5
+  faults:
+    - {fault: intruder, target: "*", pick: [1, 10], for: 20s, weight: 3}
+    - {fault: kill, target: server/swank/detector*, signal: SEGV}
+    - {fault: kill, target: server/swank/reader}
+    - {fault: corrupt-pipe, target: server/swank/web, weight: 3}
+    - {fault: reboot, target: "*", pick: [1, 50]}
+    - {fault: stall, target: "*", pick: [1, 50]}
+    - {fault: zone-outage, target: [atlanta, pasadena], pick: 1}
+
 checks:
   - {check: cameras-watched, by: server, within: 15s}
   - {check: intruders-served, by: server, within: 30s}

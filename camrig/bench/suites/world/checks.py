@@ -7,7 +7,7 @@ from typing import Literal
 from camrig.bench.audit.summary import summarise
 from camrig.bench.checks import Miss, Result
 from camrig.bench.outages import outages
-from camrig.bench.suites.swank.checks import IntrudersServed, Visit, _visits
+from camrig.bench.suites.swank.checks import IntrudersServed, Visit, visits_of
 from camrig.bench.suites.world.reports import Told
 from camrig.emulator.events import Filming
 from camrig.emulator.model import Duration
@@ -100,6 +100,6 @@ class IncidentsHandled(IntrudersServed):
                 for at, told in by_camera[visit.camera]
                 if visit.asked <= told.taken - epoch <= visit.end + _LINGER
             ]
-            for visit in _visits(run)
+            for visit in visits_of(run)
             if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera])
         }
