@@ -1,3 +1,4 @@
+import signal
 import tempfile
 
 import pytest
@@ -14,3 +15,11 @@ def own_rigs():
         patch.setenv("XDG_RUNTIME_DIR", directory)
         patch.delenv("CAMRIG_RIG", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's `&` has us ignore Ctrl-C, and every process that a test starts would inherit it."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGQUIT, signal.SIG_DFL)
