@@ -27,7 +27,8 @@ def stock_kernel():
             listing = subprocess.run(depends, capture_output=True, text=True).stdout
             if not (package := re.search(r"linux-image-\d\S+", listing)):
                 raise RuntimeError("apt knows no linux-image-amd64: run `apt-get update` on Debian")
-            subprocess.run(["apt-get", "-qq", "download", package[0]], cwd=work, check=True)
+            fetch = ["apt-get", "-qq", "-o", "Acquire::Retries=6", "download", package[0]]
+            subprocess.run(fetch, cwd=work, check=True)
             subprocess.run(["dpkg", "-x", next(work.glob("*.deb")), work / "root"], check=True)
             (work / "root").rename(unpacked)
             shutil.rmtree(work)

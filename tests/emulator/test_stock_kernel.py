@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from camrig.emulator.clips import filmed
+from camrig.emulator.view import is_private
 from tests.guests import guest
 from tests.rigs import scenario, site
 from tests.unprivileged import unprivileged
@@ -21,8 +22,10 @@ NINE_P = "mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000"
 BOOT = """
 {nine_p},ro,cache=loose root /mnt
 for each in proc sys dev; do mount --move /$each /mnt/$each; done
-mkdir /mnt/dev/shm
+mkdir /mnt/dev/shm /real
+mount -o bind /mnt /real
 for each in tmp run dev/shm; do mount -t tmpfs tmpfs /mnt/$each; done
+for each in {covered}; do mkdir -p "/mnt$each"; mount -o bind "/real$each" "/mnt$each"; done
 mkdir /mnt/run/out /mnt/run/home
 {nine_p} out /mnt/run/out
 cp /bin/busybox /mnt/run
@@ -60,9 +63,11 @@ def test_the_suites_pass_in_a_guest(tmp_path, monkeypatch):
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin:/usr/sbin:/sbin"
     script = INSIDE.format(path=shlex.quote(path), as_root=as_root, as_user=as_user)
     (out / "inside").write_text(script)
+    needed = {Path(each).resolve() for each in (sys.prefix, sys.base_prefix, HERE.parents[1])}
+    covered = sorted(str(each) for each in needed if is_private(each))  # by the guest's own /tmp
     machine = guest(
         tmp_path,
-        BOOT.format(nine_p=NINE_P),
+        BOOT.format(nine_p=NINE_P, covered=shlex.join(covered)),
         MODULES.split(),
         *("-m", "2G", "-smp", "2", "-serial", "stdio"),
         *("-device", "virtio-net-pci"),  # with no peer, it leads nowhere
