@@ -42,7 +42,11 @@ def _move_into(keeper: int, here: Path, hidden: Path, run: Path) -> None:
     if tree is not None:  # the node's own /tmp or /run would hide our directory
         libc.unshare(libc.CLONE_NEWNS)
         here.mkdir(parents=True, exist_ok=True)
+        # Our directory must not cover the node's view of the run, where its disk is mounted.
+        own = libc.clone_tree(str(run)) if run.is_relative_to(here) else None
         libc.attach_tree(tree, str(here))
+        if own is not None:
+            libc.attach_tree(own, str(run))
     os.chdir(here)
 
 

@@ -76,6 +76,8 @@ def test_a_disk_fills_by_itself_and_by_the_fault(rig):
     with rig.inject(DiskFull("box")):
         for path in ("new", "/var/lib/box/new"):
             assert "No space" in box.run(f"head -c 1 /dev/zero > {path}").stderr
+        from_above = box.run(f"head -c 1 /dev/zero > {box.directory}/new", cwd=rig.directory.parent)
+        assert "No space" in from_above.stderr
         box.run("head -c 100000 /dev/zero > /tmp/elsewhere", check=True)
         box.run("rm small; echo room > new", check=True)
     box.run("head -c 500000 /dev/zero > big", check=True)
