@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
+from camrig.bench.commands.runs import run_argument
 from camrig.emulator.terminal import json_option, print_json, print_table
 
 _DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("directory", metavar="RUN", type=_DIRECTORY)
+@run_argument
 @click.option("--files", type=_DIRECTORY, metavar="DIR", help="Audit footage exported to here.")
 @click.option("--cameras", is_flag=True, help="Print the audit of each camera instead.")
 @json_option

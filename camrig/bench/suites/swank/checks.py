@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -43,12 +43,25 @@ class Showing(NamedTuple):
         return visit.asked <= self.taken and self.since <= visit.end + _LATEST_READ
 
 
-def visits_of(run: RunRecord) -> Iterator[Visit]:
+def _visits(run: RunRecord) -> Iterator[Visit]:
     shown = {(e.id, place): e.at for e in run.events(FaultProved) for place in e.effects}
     for fault, end in periods(run):
         for place, effect in enumerate(fault.effects):
             if isinstance(effect, ShowIntruder) and (fault.id, place) in shown:
                 yield Visit(effect.camera, fault.at - _TELLING, shown[fault.id, place], end)
+
+
+def reachable_visits(run: RunRecord, readers: Callable[[str], list[str]]) -> list[Visit]:
+    """Those during which nothing came between the camera and the hosts that read it.
+
+    A crash of Swank's own is no excuse, so only the network and the camera cut one off.
+    """
+    cut = outages(run, readers, processes=False)
+    return [
+        visit
+        for visit in _visits(run)
+        if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera])
+    ]
 
 
 def _showings(run: RunRecord) -> dict[str, list[Showing]]:
@@ -81,7 +94,7 @@ class IntrudersServed(Check):
             return Result.inconclusive("no intruder crossed a reachable camera")
         served = [wait for wait in waits.values() if wait is not None and wait <= self.within]
         detail = f"{len(served)} of {len(waits)}"
-        if unreachable := len(set(visits_of(run))) - len(waits):
+        if unreachable := len(set(_visits(run))) - len(waits):
             detail += f" ({unreachable} more on cameras that were cut off)"
         misses = [
             Miss(
@@ -100,18 +113,15 @@ class IntrudersServed(Check):
         return Result.passed(f"{detail}; slowest {max(served):.1f} s")
 
     def _waits(self, run: RunRecord) -> dict[Visit, float | None]:
-        """A crash of Swank's own is no excuse, so only the network and the camera cut one off."""
-        hosts = run.targets.hosts(self.by)
-        cut, showings = outages(run, lambda _: hosts, processes=False), _showings(run)
+        hosts, showings = run.targets.hosts(self.by), _showings(run)
         waits = {}
-        for visit in visits_of(run):
-            if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera]):
-                times = [
-                    max(each.at - visit.start, 0)
-                    for each in showings[visit.camera]
-                    if each.opens and visit.asked <= each.taken <= visit.end + _LINGER
-                ]
-                waits[visit] = min(times, default=None)
+        for visit in reachable_visits(run, lambda _: hosts):
+            times = [
+                max(each.at - visit.start, 0)
+                for each in showings[visit.camera]
+                if each.opens and visit.asked <= each.taken <= visit.end + _LINGER
+            ]
+            waits[visit] = min(times, default=None)
         return waits
 
 
@@ -122,7 +132,7 @@ class QuietCamerasUnreported(Check):
 
     def judge(self, run: RunRecord) -> Result:
         visits = defaultdict(list)
-        for visit in visits_of(run):
+        for visit in _visits(run):
             visits[visit.camera].append(visit)
         wrong = {}
         for camera, showings in _showings(run).items():

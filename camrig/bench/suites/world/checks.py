@@ -6,8 +6,7 @@ from typing import Literal
 
 from camrig.bench.audit.summary import summarise
 from camrig.bench.checks import Miss, Result
-from camrig.bench.outages import outages
-from camrig.bench.suites.swank.checks import IntrudersServed, Visit, visits_of
+from camrig.bench.suites.swank.checks import IntrudersServed, Visit, reachable_visits
 from camrig.bench.suites.world.reports import Told
 from camrig.emulator.events import Filming
 from camrig.emulator.model import Duration
@@ -89,10 +88,8 @@ class IncidentsHandled(IntrudersServed):
             by_camera[told.camera].append((at, told))
         nodes, hosts = run.targets.entries, run.targets.hosts(self.by)
         # Each camera is read in its own zone, so a cut between zones excuses nothing.
-        cut = outages(
-            run,
-            lambda camera: [host for host in hosts if nodes[host].zone == nodes[camera].zone],
-            processes=False,
+        visits = reachable_visits(
+            run, lambda camera: [host for host in hosts if nodes[host].zone == nodes[camera].zone]
         )
         return {
             visit: [
@@ -100,6 +97,5 @@ class IncidentsHandled(IntrudersServed):
                 for at, told in by_camera[visit.camera]
                 if visit.asked <= told.taken - epoch <= visit.end + _LINGER
             ]
-            for visit in visits_of(run)
-            if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera])
+            for visit in visits
         }
