@@ -33,6 +33,7 @@ class RtspClient:
         self._meter: Meter | None = None
         self._heard = self._unfinished_since = time.monotonic()
         self._messages = self._bytes = self._unread_replies = 0
+        self._forsaken = False  # unwatched until the client speaks again
         self.connection = Connection(sock, self._loop, self._receive, self._closed)
         self._stream_meter = StreamMeter(camera.shared.takings.gauge(sock, peer), self.connection)
         self._end_haunting: Callable[[], None] = lambda: None
@@ -60,6 +61,9 @@ class RtspClient:
         self._dialogue.hear("RTCP", self._now())
 
     def _receive(self, data: bytes) -> None:
+        if self._forsaken:
+            self._forsaken = False
+            self._loop.after(_WATCH_PERIOD, self._watch)
         self._bytes += len(data)
         if not data or self._bytes > _MOST_BYTES:
             self.connection.close()
@@ -115,10 +119,20 @@ class RtspClient:
         if self._parser.midway and now - self._unfinished_since > REQUEST_TIMEOUT:
             self._refuse(408)
         elif silence > self._camera.device.model.session_timeout:
-            self._dialogue.end()
-            self.connection.close()
+            self._time_out()
         else:
             self._loop.after(_WATCH_PERIOD, self._watch)
+
+    def _time_out(self) -> None:
+        """A stalled camera forgets the session but does not hang up, so a client that only waits
+        for video waits for ever. TCP's probes free the connection if that client has vanished."""
+        self._forsaken = self._camera.held and self._dialogue.session is not None
+        self._dialogue.end()
+        self._follow()
+        if self._forsaken:
+            self.connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        else:
+            self.connection.close()
 
     def _closed(self) -> None:
         camera, player, session = self._camera, self._player, self._dialogue.session

@@ -13,6 +13,8 @@ from pathlib import Path
 import av
 import pytest
 
+from camrig.bench.faults import Stall
+from camrig.emulator.events import Turns
 from camrig.firmware_stubs.models import CameraModel
 from camrig.firmware_stubs.quirks import Quirk
 from tests.emulator.farm import wire
@@ -52,7 +54,7 @@ def rig(tmp_path_factory):
     for model in ("hikvision", "dahua", "axis", "reolink"):
         groups[model] = {"model": model, "password": PASSWORD}
     groups["esp32"] = {"model": "esp32", "video": MJPEG}
-    groups["hasty"] = {"model": "hasty", "quirks": "boastful"}
+    groups["hasty"] = {"model": "hasty", "quirks": "boastful", "count": 2}
     plugin = tmp_path_factory.mktemp("plugin") / "mine.py"
     plugin.write_text(PLUGIN)
     with pytest.MonkeyPatch.context() as patch:
@@ -412,3 +414,18 @@ def test_a_plugin_adds_a_model_and_a_quirk_and_a_silent_session_times_out(rig):
 
     wait_until(closed, 15)
     assert lively.ask("OPTIONS").status == 200
+
+
+def test_a_session_that_times_out_in_a_stall_stays_open_and_silent(rig):
+    def ended():
+        turns = (it for event in rig.record().events(Turns) for it in event.turns)
+        return any((it.camera, it.fate) == ("hasty-2", "ended") for it in turns)
+
+    old = Client(rig, "hasty-2").play(udp=True)
+    old.video(1)
+    with rig.inject(Stall("hasty-2")):
+        wait_until(ended, 15)
+    Client(rig, "hasty-2").play().video(20)
+    assert not select.select([old.socket], [], [], 0)[0]
+    assert old.ask("GET_PARAMETER").status == 454
+    assert old.socket.recv(1) == b""  # having spoken, it is timed out like any other
