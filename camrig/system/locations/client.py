@@ -38,6 +38,12 @@ class Neighbour(NamedTuple):
     metres: float
 
 
+class Neighbours(list[Neighbour]):
+    """Nearest first. Unless `unheard` is empty, somebody may be missing or out of date."""
+
+    unheard: set[int]  # zones that did not answer the client, or each other
+
+
 class Message(NamedTuple):
     sender: str
     text: str
@@ -181,12 +187,23 @@ class Client:
 
     async def nearby(
         self, place: Place, metres: float = pi * EARTH, count: int = 100
-    ) -> list[Neighbour]:
-        """The users that this one may see, nearest first, from every zone that answers at once."""
-        rows = map(_words, await self._router.ask_all(_line("nearby", place, metres, count)))
-        found = [Neighbour(*_sighting(*row[:4]), float(row[4])) for row in rows]
+    ) -> Neighbours:
+        """The users that this one may see. The zone nearest to the place must answer; the
+        others get one try, so that a zone that is cut off can still find its people."""
+        line, router = _line("nearby", place, metres, count), self._router
+        nearest, *others = router.by_distance(place)
+        (_, lines), *replies = await asyncio.gather(
+            router.ask(lambda _: line, lambda: [nearest]),
+            *(router.ask_once(zone, line) for zone in others),
+        )
+        for zone, reply in zip(others, replies, strict=True):
+            lines += [f"unheard {zone}"] if reply is None else reply
+        rows = [*map(_words, lines)]
+        found = [Neighbour(*_sighting(*r[:4]), float(r[4])) for r in rows if r[0] != "unheard"]
         newest = {each.user: each for each in sorted(found, key=lambda each: each.time)}
-        return sorted(newest.values(), key=lambda each: each.metres)[:count]
+        neighbours = Neighbours(sorted(newest.values(), key=lambda each: each.metres)[:count])
+        neighbours.unheard = {int(row[1]) for row in rows if row[0] == "unheard"}
+        return neighbours
 
     async def events(self) -> AsyncIterator[Sighting | Message]:
         """The moves of those whom this user follows, never backwards, and messages. It outlasts

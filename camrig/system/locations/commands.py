@@ -193,7 +193,7 @@ class Commands:
             and person.user != reader
             and person.user not in doubted
         ]
-        return _listing(lines[:count])
+        return _listing(lines[:count] + [f"unheard {zone}" for zone in self._zone.unheard(now)])
 
     def _zones(self, session: Session, now: float) -> str:
         return _listing(entry.line(self._zone.id) for entry in self._directory.values())

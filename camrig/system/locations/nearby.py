@@ -35,7 +35,7 @@ def _box(place: Place, metres: float, latitudes: _Floats, longitudes: _Floats) -
 
 class Map:
     """Two columns, scanned for each query. Unlike a grid or a tree, that costs an update only two
-    stores, and is no slower in a crowd. NaN marks whoever is not here."""
+    stores, and is no slower in a crowd. NaN marks whoever has no position."""
 
     def __init__(self) -> None:
         self.latitudes, self.longitudes = array("d"), array("d")

@@ -105,21 +105,14 @@ class Router:
                 failure = error
         raise Unavailable(f"no zone answered in {self._patience:g} s; last: {failure!r}")
 
-    async def ask_all(self, line: str) -> list[str]:
-        """The lines from every zone that answers at the first try, or else from any one zone."""
-
-        async def ask(zone: int) -> list[str] | None:
-            if self._shunned.get(zone, 0) <= time.monotonic():
-                try:
-                    return await (await self._wire(zone)).ask(line)
-                except OSError:
-                    self._shun(zone)
-            return None
-
-        replies = await asyncio.gather(*map(ask, self.zones))
-        if all(reply is None for reply in replies):
-            return (await self.ask(lambda _: line, lambda: self.zones))[1]
-        return [row for reply in replies for row in reply or ()]
+    async def ask_once(self, zone: int, line: str) -> list[str] | None:
+        """None if the zone does not answer at the first try, or failed just before."""
+        if self._shunned.get(zone, 0) <= time.monotonic():
+            try:
+                return await (await self._wire(zone)).ask(line)
+            except OSError:
+                self._shun(zone)
+        return None
 
     def close(self) -> None:
         while self._wires:

@@ -106,7 +106,6 @@ class Tables:
             self._move(person, change.fix)
         elif isinstance(change, Placed):
             person.zone, person.epoch = change.zone, change.epoch
-            self._chart(person)
         elif isinstance(change, Followed):
             self._follow(person, change.subscriber, change.approved)
         else:
@@ -126,7 +125,8 @@ class Tables:
         self._chart(person)
 
     def _chart(self, person: Person) -> None:
-        fix = person.fix if person.fix and person.zone == self.zone else (nan, nan, nan)
+        """Home charts its travellers too: in mid-migration no other zone is sure to have them."""
+        fix = person.fix or (nan, nan, nan)
         _, self.map.latitudes[person.slot], self.map.longitudes[person.slot] = fix
 
     def _replace(self, person: Person) -> None:

@@ -160,6 +160,10 @@ class Zone:
     def silent(self, zone: int, now: float) -> bool:
         return zone != self.id and now - self._heard.get(zone, 0) >= SILENCE
 
+    def unheard(self, now: float) -> list[int]:
+        """The zones that may know better where this one's travellers and visitors are."""
+        return [zone for zone in self._heard if self.silent(zone, now)]
+
     def arrived(self, user: str) -> None:
         for request in list(self._claimants.get(user, ())):
             if ask := request.ask:

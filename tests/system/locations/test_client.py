@@ -60,6 +60,27 @@ def test_a_dispatcher_finds_and_tells_the_nearest_guard_across_zones(site):
     asyncio.run(story())
 
 
+def test_nearby_keeps_a_guard_whose_zone_is_down_and_names_that_zone(site):
+    one, two = site.two_zones("--open")
+
+    async def story():
+        async with Client(one.address) as guard, Client(one.address, patience=1) as dispatcher:
+            await guard.register(WEST)
+            await guard.update(EAST)
+
+            async def reported():
+                return await guard.history(guard.user) and not (await guard.nearby(WEST)).unheard
+
+            await until(reported)
+            two.kill()
+            found = await dispatcher.nearby(WEST)
+            assert ([each.user for each in found], found.unheard) == (["1-1"], {2})
+            with pytest.raises(Unavailable):
+                await dispatcher.nearby(EAST)
+
+    asyncio.run(story())
+
+
 def test_a_walker_on_the_border_is_redirected_and_still_hears(site):
     one, _ = site.two_zones("--open")
 

@@ -97,7 +97,6 @@ def test_8_leaving_home_brings_the_position_and_subscribers_along(world):
     world.cut = {1}
     move(world, 2, "1-1", 3)
     assert 'newlocation "1-1" [3.0 0.0]' in heard(world, phone)
-    assert world.ask(1, "nearby [0 0] 1e7") == OK
 
 
 def test_9_coming_home_brings_the_history_and_leaves_nothing_behind(world):
@@ -204,3 +203,23 @@ def test_zones_at_rest_only_ping(world):
     world.posted.clear()
     world.run(1)
     assert {type(message) for *_, message in world.posted} == {Ping}
+
+
+@pytest.mark.parametrize(("old", "new"), [(1, 2), (2, 1), (2, 3)])
+def test_nearby_at_home_lists_a_user_at_every_moment_of_a_migration(world, old, new):
+    move(world, old, "1-1", 1)
+    world.run(1)
+    world.send(new, 'poll "1-1"', Phone())
+    for _ in range(100):
+        assert world.ask(1, "nearby [1 0] 9")[0].startswith('"1-1" [1.0 0.0] ')
+        world.run(0.002)
+    assert zone_of(world, "1-1") == new
+
+
+def test_nearby_gives_the_last_known_position_in_a_cut_off_zone_and_says_so(world):
+    move(world, 2, "1-1", 1)
+    world.run(1)
+    world.cut = {2}
+    world.run(SILENCE)
+    found, *rest = world.ask(1, "nearby [1 0] 9")
+    assert (found[:15], rest) == ('"1-1" [1.0 0.0]', ["unheard 2", "SUCCESS"])
