@@ -1,6 +1,7 @@
 """What a channel holds."""
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -19,6 +20,9 @@ class Item(Struct, array_like=True, frozen=True, gc=False):
     data: bytes
     mark: Annotated[int, Meta(ge=0, lt=128)] = 0  # GAP, and six bits for the application
     span: Annotated[int, Meta(ge=0)] = 0  # a pickled item stands for this many nanoseconds more
+
+
+timestamp_of = attrgetter("timestamp")
 
 
 def weight(item: Item) -> int:

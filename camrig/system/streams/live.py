@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from camrig.system.streams import description
-from camrig.system.streams.backends.base import Place, Report
+from camrig.system.streams.backends.base import Place, Report, ignore
 from camrig.system.streams.errors import Refused
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item, batches, weight
 from camrig.system.streams.persistence import MAX_SPAN, Persistence
@@ -30,10 +30,6 @@ class Shared:
     gauge: Gauge = field(default_factory=Gauge)
 
 
-def ignore(damage: str) -> None:
-    """For a look ahead: the read that follows reports it."""
-
-
 class LiveChannel:
     def __init__(self, name: str, place: Place, shared: Shared) -> None:
         self.name, self.place, self._shared = name, place, shared
@@ -51,8 +47,8 @@ class LiveChannel:
         self._forget()
 
     def _forget(self) -> None:
-        newest = self.backend.summary().newest
-        last = self.backend.read(newest, newest + 1, ignore) if self.place.settings.pickled else ()
+        newest, pickled = self.persistence.summary().newest, self.place.settings.pickled
+        last = self.persistence.read(newest, newest + 1, ignore) if pickled else ()
         floor = newest + max((item.span for item in last), default=0) + 1
         self._newest, self.recent = newest, Recent(FOREVER if self.place.readonly else floor)
 
@@ -98,6 +94,10 @@ class LiveChannel:
         return any(i.data == item.data for i in self.read(item.timestamp, item.timestamp + 1))
 
     def _store(self, items: Sequence[Item]) -> None:
+        if self.place.settings.pickling and len(items) > 1:
+            for item in items:  # a failure must not leave some stored that memory does not show
+                self._store([item])
+            return
         self.persistence.store(items)
         for item in items:
             self.recent.add(item)
@@ -124,7 +124,7 @@ class LiveChannel:
             floor, recent = self.recent.floor, self.recent.between(lower, upper, most)
         if lower >= min(upper, floor):
             return iter(recent)
-        return chain(self.backend.read(lower, min(upper, floor), report), recent)
+        return chain(self.persistence.read(lower, min(upper, floor), report), recent)
 
     def covering(self, moment: int, report: Report) -> list[Item]:
         """The pickled items that began before this moment and stand for it."""
@@ -139,7 +139,7 @@ class LiveChannel:
         return next((item.timestamp for item in self.read(0, horizon, most=1)), None)
 
     def newest(self, horizon: int = FOREVER) -> int | None:
-        newest = self.backend.summary().newest if self.place.readonly else self._newest
+        newest = self.persistence.summary().newest if self.place.readonly else self._newest
         if newest < horizon:
             return newest if newest >= self.persistence.expiry() else None
         lower, reach = horizon, 1 << 20

@@ -1,11 +1,8 @@
 """The items that a channel keeps in memory."""
 
 from bisect import bisect_left, insort
-from operator import attrgetter
 
-from camrig.system.streams.items import Item, weight
-
-_timestamp = attrgetter("timestamp")
+from camrig.system.streams.items import Item, timestamp_of, weight
 
 
 class Recent:
@@ -20,14 +17,15 @@ class Recent:
         if item.timestamp < self.floor:
             return
         if self.items and item.timestamp < self.items[-1].timestamp:
-            insort(self.items, item, key=_timestamp)
+            insort(self.items, item, key=timestamp_of)
         else:
             self.items.append(item)
         self.weight += weight(item)
 
     def between(self, lower: int, upper: int, most: int) -> list[Item]:
-        first = bisect_left(self.items, lower, key=_timestamp)
-        return self.items[first : min(bisect_left(self.items, upper, key=_timestamp), first + most)]
+        first = bisect_left(self.items, lower, key=timestamp_of)
+        end = bisect_left(self.items, upper, key=timestamp_of)
+        return self.items[first : min(end, first + most)]
 
     def shrink(self, limit: int, keep: int) -> None:
         """Items from the time `keep` on stay, whatever they weigh."""

@@ -12,11 +12,12 @@ from zlib_ng.zlib_ng import crc32
 from camrig.system.service.backoff import Backoff
 from camrig.system.service.files import write_atomically
 from camrig.system.streams import requests
+from camrig.system.streams.backends.base import ignore
 from camrig.system.streams.directory import Directory
 from camrig.system.streams.errors import Refused, StreamsError
 from camrig.system.streams.items import Item, after_gap
 from camrig.system.streams.links import Remote, Token, is_url
-from camrig.system.streams.live import LiveChannel, ignore
+from camrig.system.streams.live import LiveChannel
 
 log = logging.getLogger(__name__)
 

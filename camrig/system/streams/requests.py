@@ -47,7 +47,7 @@ class Health(Struct):
 
 
 def _info(channel: LiveChannel) -> Info:
-    stored, place = channel.backend.summary(), channel.place
+    stored, place = channel.persistence.summary(), channel.place
     times = channel.oldest(), channel.newest()
     handler = channel.persistence.handler
     return Info(channel.name, place.id, place.settings, stored.count, stored.size, *times, handler)

@@ -37,7 +37,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if set(new.pickling) <= {"none"}:
             return new
         if new.sync:
-            raise Refused("pickling holds items back, so it cannot go with sync: choose one")
+            raise Refused("sync writes every item to the disk, which pickling avoids: choose one")
         return msgspec.structs.replace(new, pickled=True)
 
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+import threading
 import time
 
 import pytest
@@ -68,6 +72,95 @@ def test_a_gap_and_an_interval_outlive_the_handler(tmp_path):
         channel.configure(pickling=[])
         (found,) = channel.get(250, 260)
     assert (found.timestamp, found.mark) == (200, Format.MJPEG | streams.GAP)
+
+
+@pytest.mark.parametrize("backend", ["ring", "sqlite"])
+def test_every_acknowledged_put_is_stood_for_once_after_a_kill(serve, backend):
+    server, acknowledged, sent = serve("--backend", backend), [], 0
+    for delay in (0.02, 0.05, 0.08, 0.11):
+        with server.open() as store:
+            channel = store.channel("c", pickling=["jpeg-1-in-5"])
+            killer = threading.Timer(delay, server.kill)
+            try:
+                while True:
+                    sent += 1
+                    acknowledged.append(channel.put(raw(sent % 256), sent, mark=Format.RAW))
+                    if not killer.ident:
+                        killer.start()
+            except streams.Unreachable:
+                killer.join()
+        with streams.open(server.data, readonly=True) as store:
+            before = store.channel("c").get()
+        server.start()
+        with server.open() as store:
+            assert store.channel("c").get() == before
+        covered = [t for i in before for t in range(i.timestamp, i.timestamp + i.span + 1)]
+        assert set(acknowledged) <= set(covered)
+        assert len(covered) == len(set(covered))
+
+
+KILLED = """
+import os, sys
+from camrig.system import streams
+from camrig.system.streams.backends.ring import Ring
+
+class Joined(streams.Handler):
+    def joins(self, group, item):
+        return True
+
+    def reduce(self, group):
+        assert sys.argv[2] != "between originals"
+        return streams.Item(0, b"".join(item.data for item in group))
+
+def append_one_and_die(self, items, append=Ring.append):
+    append(self, items[:1])
+    os.kill(os.getpid(), 9)
+
+streams.HANDLERS["jpeg"], Ring.append = Joined, append_one_and_die
+channel = streams.open(sys.argv[1]).channel("c", pickling=["jpeg"])
+channel.put_many(streams.Item(n, b"%d" % n) for n in range(3))
+channel.sync() if sys.argv[2] != "while gathering" else os.kill(os.getpid(), 9)
+"""
+ORIGINALS = [Item(n, b"%d" % n) for n in range(3)]
+
+
+def killed(path, when):
+    assert subprocess.run([sys.executable, "-c", KILLED, path, when]).returncode == -9
+
+
+@pytest.mark.parametrize(
+    ("when", "kept"),
+    [
+        ("while gathering", ORIGINALS),
+        ("between originals", ORIGINALS),
+        ("after pickling", [Item(0, b"012", span=2)]),
+    ],
+)
+def test_a_group_is_kept_once_wherever_the_process_dies(tmp_path, when, kept):
+    killed(tmp_path, when)
+    with streams.open(tmp_path, readonly=True) as reader:
+        assert reader.channel("c").get() == kept
+        assert reader.channel("c").info().count == len(kept)
+        for _ in range(2):
+            with streams.open(tmp_path) as store:
+                assert list(store.channel("c").follow(timeout=0)) == kept
+        assert reader.channel("c").get() == kept
+
+
+def test_a_killed_process_s_group_waits_for_room_on_the_disk(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    killed(tmp_path, "while gathering")
+    with streams.open(tmp_path) as store:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "pwritev", full)
+            assert store.channel("c").get() == ORIGINALS
+            with pytest.raises(streams.StorageError, match="No space"):
+                store.channel("c").put(b"")
+            assert store.channel("c").get() == ORIGINALS
+        wait_until(lambda: list(store.channel("c").follow(timeout=0)) == ORIGINALS)
+        assert store.channel("c").get() == ORIGINALS
 
 
 def test_sync_is_not_promised_for_items_that_are_held_back(local):

@@ -12,6 +12,10 @@ Report = Callable[[str], None]
 """Is told of each piece of damage that a read passes over."""
 
 
+def ignore(damage: str) -> None:
+    """For a look ahead: the read that follows reports it."""
+
+
 @dataclass(frozen=True)
 class Place:
     directory: Path  # exists, and is this channel's alone

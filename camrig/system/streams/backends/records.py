@@ -4,6 +4,7 @@ The checksum starts from the record's offset, so that a record which is merely q
 item's data is never taken for a real one while looking for the far side of some damage.
 """
 
+import os
 import struct
 from collections.abc import Iterator
 
@@ -17,6 +18,7 @@ _FIELDS = struct.Struct("<IqB")
 _HEAD = struct.Struct("<2sIIqB")
 _SPAN = struct.Struct("<q")
 _HAS_SPAN = 0x80
+_MAX_BUFFERS = os.sysconf("SC_IOV_MAX")
 
 
 def encode(item: Item, offset: int) -> tuple[bytes, bytes]:
@@ -26,6 +28,23 @@ def encode(item: Item, offset: int) -> tuple[bytes, bytes]:
         data, mark = _SPAN.pack(item.span) + data, mark | _HAS_SPAN
     fields = _FIELDS.pack(len(data), item.timestamp, mark)
     return _SEAL.pack(_MARKER, crc32(data, crc32(fields, offset))) + fields, data
+
+
+def append(descriptor: int, buffers: list[bytes], offset: int) -> None:
+    """Write all of them at a file's end, or leave the file as it was."""
+    try:
+        written = os.pwritev(descriptor, buffers[:_MAX_BUFFERS], offset)
+        if written < sum(map(len, buffers)):
+            write(descriptor, b"".join(buffers)[written:], offset + written)
+    except OSError:
+        os.ftruncate(descriptor, offset)
+        raise
+
+
+def write(descriptor: int, data: bytes, offset: int) -> None:
+    written = 0
+    while written < len(data):  # the next write says why this one was short
+        written += os.pwrite(descriptor, data[written:], offset + written)
 
 
 def decode(chunk: bytes, offset: int) -> Iterator[tuple[int, int, Item]]:

@@ -34,12 +34,6 @@ def read_range(path: Path, start: int, end: int) -> bytes:
         os.close(descriptor)
 
 
-def _write(descriptor: int, data: bytes, offset: int) -> None:
-    written = os.pwrite(descriptor, data, offset)
-    while written < len(data):  # the next write says why this one was short
-        written += os.pwrite(descriptor, data[written:], offset + written)
-
-
 class Segment:
     def __init__(
         self,
@@ -68,7 +62,7 @@ class Segment:
     def create(self) -> None:
         self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         try:
-            _write(self._descriptor, HEADER, 0)
+            records.write(self._descriptor, HEADER, 0)
         except OSError:
             self.delete()
             raise
@@ -82,11 +76,7 @@ class Segment:
             head, body = records.encode(item, end)
             encoded += head, body
             ends.append(end := end + len(head) + len(body))
-        try:
-            _write(self._descriptor, b"".join(encoded), self.size)
-        except OSError:
-            os.ftruncate(self._descriptor, self.size)
-            raise
+        records.append(self._descriptor, encoded, self.size)
         for item, end in zip(items, ends, strict=True):
             self._note(end, item.timestamp)
 
@@ -143,8 +133,8 @@ class Segment:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
         try:
             if not self._indexed:
-                _write(descriptor, index.HEADER, 0)
-            _write(descriptor, index.encode(blocks), index.offset_of(self._indexed))
+                records.write(descriptor, index.HEADER, 0)
+            records.write(descriptor, index.encode(blocks), index.offset_of(self._indexed))
             self._indexed += len(blocks)
             if seal:
                 os.ftruncate(descriptor, index.offset_of(self._indexed))
