@@ -15,8 +15,7 @@ import msgspec
 
 from camrig.firmware_stubs.video import Video
 
-# Part of every cached file's name. Raise it when the layout, the scene or the encoding changes.
-FORMAT = 3
+FORMAT = 3  # of the layout
 _MAGIC = b"camrig%02d" % FORMAT
 _HEADER = struct.Struct("!8sQQ")  # magic, where the index starts, the file's size
 

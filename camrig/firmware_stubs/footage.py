@@ -5,12 +5,18 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import msgspec
 
 from camrig.firmware_stubs import clip
 from camrig.firmware_stubs.video import Footage, check
+
+# All that decides a clip's bytes, besides its settings and its source.
+_MODULES = "clip encoding filming intruder picture scene sound source sps video"
+_LIBRARIES = "av numpy simplejpeg"
 
 
 def prepare(
@@ -41,6 +47,14 @@ def _cache_directory() -> Path:
     return (base if base.is_absolute() else Path.home() / ".cache") / "camrig"
 
 
+@cache
+def _recipe() -> list[str]:
+    """Changes with the code that makes clips, so that nobody has to remember a version number."""
+    files = (Path(__file__).with_name(f"{name}.py") for name in _MODULES.split())
+    code = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return [code, *map(metadata.version, _LIBRARIES.split())]
+
+
 def _cached_path(footage: Footage) -> Path:
     video = msgspec.structs.replace(footage.video, fps=float(footage.video.fps))
     check(video)
@@ -52,7 +66,7 @@ def _cached_path(footage: Footage) -> Path:
         except OSError as error:
             raise ValueError(f'cannot read "{footage.source}": {error.strerror}') from None
         origin = os.fsencode(source), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    digest = hashlib.sha256(msgspec.json.encode([video, origin])).hexdigest()[:20]
+    digest = hashlib.sha256(msgspec.json.encode([video, origin, _recipe()])).hexdigest()[:20]
     name = f"{video.codec}-{video.width}x{video.height}-{video.bitrate}-{digest}"
     return _cache_directory() / f"{name}.v{clip.FORMAT}.clip"
 

@@ -1,13 +1,16 @@
+import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from camrig.firmware_stubs import filming
+from camrig.firmware_stubs import filming, footage
 from camrig.firmware_stubs.clip import Clip
 from camrig.firmware_stubs.footage import prepare, probe
 from camrig.firmware_stubs.video import Footage, Video
@@ -69,6 +72,24 @@ def test_equal_footage_is_encoded_once_and_different_footage_is_not_shared():
     assert first == again
     assert first.read_bytes() != other.read_bytes()
     assert calls == [(0, 2), (1, 2), (2, 2)]
+
+
+def test_a_change_to_any_module_or_library_that_makes_clips_voids_them(tmp_path, monkeypatch):
+    program = "import sys, camrig.firmware_stubs.filming, camrig.firmware_stubs.sound;"
+    loaded = subprocess.check_output([sys.executable, "-c", program + "print(*sys.modules)"])
+    makers = re.findall(r"camrig\.firmware_stubs\.(\w+)", loaded.decode())
+    assert {"encoding", "sps"} < set(makers)
+    copy = shutil.copytree(Path(footage.__file__).parent, tmp_path / "copy")
+    monkeypatch.setattr(footage, "__file__", str(copy / "footage.py"))
+    monkeypatch.setattr(footage, "_recipe", footage._recipe.__wrapped__)
+    paths = prepare([Footage(TINY)])
+    for name in makers:
+        with (copy / f"{name}.py").open("a") as file:
+            file.write("changed = True")
+        paths += prepare([Footage(TINY)])
+    monkeypatch.setattr(footage.metadata, "version", lambda library: "0")
+    paths += prepare([Footage(TINY)])
+    assert len(set(paths)) == len(makers) + 2
 
 
 def test_concurrent_callers_share_one_encoding(monkeypatch):
