@@ -20,6 +20,7 @@ NAMESPACES = {
     "tns1": "http://www.onvif.org/ver10/topics",
     "wsa": "http://www.w3.org/2005/08/addressing",
     "wsnt": "http://docs.oasis-open.org/wsn/b-2",
+    "wsrf-rw": "http://docs.oasis-open.org/wsrf/rw-2",
     "wstop": "http://docs.oasis-open.org/wsn/t-1",
     "xs": "http://www.w3.org/2001/XMLSchema",
 }
@@ -75,8 +76,8 @@ def reply(body: str, status: int = 200) -> Reply:
     return Reply(status, headers, envelope(body, "", {"s": SOAP_12} | NAMESPACES))
 
 
-def fault(code: str, reason: str) -> Reply:
-    codes = tags("s", Value="s:Sender", Subcode=tags("s", Value=f"ter:{code}"))
+def fault(code: str, reason: str, prefix: str = "ter") -> Reply:
+    codes = tags("s", Value="s:Sender", Subcode=tags("s", Value=f"{prefix}:{code}"))
     parts = tags("s", Code=codes, Reason=f'<s:Text xml:lang="en">{reason}</s:Text>')
     return reply(tags("s", Fault=parts), 400)
 

@@ -5,7 +5,12 @@ from camrig.firmware_stubs.video import Video
 
 
 class BFrames(Quirk):
-    """The video has B-frames, so time stamps go back and forth in the order of sending."""
+    """The video has B-frames, so time stamps go back and forth in the order of sending.
+
+    Reported of an unnamed 2688x1512 camera, whose time stamps went four frames on and three back;
+    ours go two on and one back. It breaks no rule (RFC 6184, 5.1).
+    https://github.com/scottlamb/retina/issues/61
+    """
 
     name = "b-frames"
     protocols, codecs = ("rtsp", "http"), NAL_CODECS

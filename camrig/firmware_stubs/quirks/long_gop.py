@@ -7,7 +7,13 @@ _SECONDS = 20
 
 
 class LongGop(Quirk):
-    """Key frames are 20 s apart, and a new client starts between two."""
+    """Key frames are 20 s apart, and a new client starts between two.
+
+    Reported of an EZVIZ CP7, whose key frames are tens of seconds apart in a quiet scene. It was
+    watched through a relay, so no device is confirmed to start a client between two. It breaks no
+    rule.
+    https://github.com/Bobsilvio/ezviz_hp7/issues/37
+    """
 
     name = "long-gop"
     protocols, codecs = ("rtsp", "http"), NAL_CODECS

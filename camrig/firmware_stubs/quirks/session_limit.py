@@ -4,7 +4,12 @@ from camrig.firmware_stubs.quirk import Quirk
 
 
 class SessionLimit(Quirk):
-    """Past two streams, SETUP gets 453 and HTTP video gets 503. Abandoned sessions count too."""
+    """Past two streams, SETUP gets 453 and HTTP video gets 503. Abandoned sessions count too.
+
+    453 is reported of a WIWACAM 4K that was asked for three streams. It breaks no rule (RFC 2326,
+    11.3.4). No device is confirmed to answer 503.
+    https://github.com/keshavdv/unifi-cam-proxy/issues/340
+    """
 
     name = "session-limit"
     protocols = ("rtsp", "http")
@@ -23,7 +28,12 @@ class SessionLimit(Quirk):
 
 
 class SessionLimit401(SessionLimit):
-    """Past two streams the answer is 401, as if the password were wrong, as from a Dahua."""
+    """Past two streams the answer is 401, as if the password were wrong.
+
+    Reported of a Dahua PF8-PV's HTTP interface, at a higher limit; no device is confirmed to do it
+    over RTSP. 401 means that valid credentials are lacking (RFC 9110, 15.5.2).
+    https://github.com/rroller/dahua/issues/603
+    """
 
     name = "session-limit-401"
     needs_password = True
@@ -33,7 +43,13 @@ class SessionLimit401(SessionLimit):
 
 
 class OneClient(SessionLimit):
-    """A second stream is refused while the first is open."""
+    """A second stream is refused while the first is open.
+
+    ESP32 cameras are reported to serve one stream at a time. No device is confirmed to refuse the
+    second with an error, as ours does. It breaks no rule.
+    https://github.com/easytarget/esp32-cam-webserver/issues/202
+    https://github.com/eloquentarduino/EloquentVision/issues/8
+    """
 
     name = "one-client"
     limit = 1

@@ -3,7 +3,11 @@ from camrig.firmware_stubs.quirk import Quirk
 
 
 class TwoChallenges(Quirk):
-    """A 401 has two WWW-Authenticate headers, Digest and then Basic. Either will do."""
+    """A 401 has two WWW-Authenticate headers, Digest and then Basic. Either will do.
+
+    Reported of a Hikvision DS-2CD1148-I/B. It breaks no rule (RFC 9110, 11.6.1).
+    https://github.com/AlexxIT/go2rtc/issues/2232
+    """
 
     name = "two-challenges"
     protocols = ("rtsp", "http", "onvif")
@@ -14,7 +18,11 @@ class TwoChallenges(Quirk):
 
 
 class Sha256Only(Quirk):
-    """Only SHA-256 Digest is offered, and the algorithm is quoted, against RFC 7616, 3.3."""
+    """Only SHA-256 Digest is offered, and the algorithm is quoted, against RFC 7616, 3.3.
+
+    Reported of a Prama PT-NC143D3-WNM, with Hikvision's firmware V5.8.5.
+    https://github.com/AlexxIT/go2rtc/pull/2344
+    """
 
     name = "sha256-only"
     protocols = ("rtsp", "http", "onvif")

@@ -3,7 +3,12 @@ from camrig.firmware_stubs.rtp_payloads import PARAMETER_SETS, Payload, unit_typ
 
 
 class WrongMarker(Quirk):
-    """The marker bit, which should end a frame (RFC 6184, 5.1), is set on parameter sets too."""
+    """The marker bit, which should end a frame (RFC 6184, 5.1), is set on parameter sets too.
+
+    Reported of a Reolink RLC-822A, firmware v3.0.0.177_21012107, for the SPS. That camera also
+    gives its parameter sets the time stamp of the frame before, which ours does not.
+    https://github.com/scottlamb/retina/issues/13
+    """
 
     name = "wrong-marker"
     codecs = NAL_CODECS
@@ -16,7 +21,12 @@ class WrongMarker(Quirk):
 
 
 class NoMarker(Quirk):
-    """The marker bit is never set: only the next time stamp ends a frame."""
+    """The marker bit is never set: only the next time stamp ends a frame.
+
+    No camera is confirmed to do it; it is reported of live555's proxy. A sender should set the bit,
+    but a receiver must not rely on it (RFC 6184, 5.1).
+    https://github.com/ngraziano/SharpRTSP/issues/57
+    """
 
     name = "no-marker"
     codecs = NAL_CODECS

@@ -50,6 +50,7 @@ def rig(tmp_path_factory):
         }
         for name, quirk in OURS.items()
     }
+    groups["lockout"]["count"] = 2
     groups["strict-keepalive"]["model"] = "hasty"
     for model in ("hikvision", "dahua", "axis", "reolink"):
         groups[model] = {"model": model, "password": PASSWORD}
@@ -129,7 +130,8 @@ def sloppy_sdp(rig, camera):
     text = sdp(rig, camera)
     assert "\no=" not in text
     assert "H264/90000 \r" in text
-    assert "a=rtpmap:98 private\r" in text
+    assert "m=application 0 RTP/AVP 98\r" in text
+    assert "a=rtpmap:98" not in text
     assert Client(rig, camera).setup(track=9).status == 200
 
 
@@ -181,6 +183,7 @@ def chunked(rig, camera):
     assert head.header("Transfer-Encoding") == "chunked"
     chunks = [body.read(int(body.readline(), 16) + 2) for _ in range(3)]
     assert chunks[0].startswith(b"--camrigframe")
+    assert (chunks[1][:2], chunks[1][-4:]) == (b"\xff\xd8", b"\xff\xd9\r\n")
     assert all(chunk.endswith(b"\r\n") for chunk in chunks)
 
 
@@ -193,7 +196,7 @@ def wrong_expiry(rig, camera):
 @check
 def refused_renew(rig, camera):
     path = re.search(r"/onvif/subscription/\w+", subscribe(rig, camera))[0]
-    assert "ActionNotSupported" in call(rig, camera, "Renew", path=path).body
+    assert ">wsrf-rw:ResourceUnknownFault<" in call(rig, camera, "Renew", path=path).body
     assert call(rig, camera, "Unsubscribe", path=path).status == 200
 
 
@@ -306,6 +309,12 @@ def lockout(rig, camera):
     tries = [PASSWORD, "a", "b", PASSWORD, "c", PASSWORD]
     statuses = [client.ask("DESCRIBE", password=it).status for it in tries]
     assert statuses == [200, 401, 401, 200, 401, 401]
+    token = "<Security><UsernameToken><Username>admin</Username><Password>{}</Password>"
+    token += "</UsernameToken></Security>"
+    for wrong in "abc":
+        assert Client(rig, "lockout-2").log_in().ask("DESCRIBE").status == 200
+        assert call(rig, "lockout-2", "GetProfiles", header=token.format(wrong)).status == 400
+    assert Client(rig, "lockout-2").log_in().ask("DESCRIBE").status == 401
 
 
 @check
@@ -349,6 +358,11 @@ def test_every_quirk_and_model_is_documented():
     text = (docs / "misbehaviours.md").read_text() + (docs / "cameras.md").read_text()
     models = [n for n, it in CameraModel.family.items() if it.__module__.startswith("camrig.")]
     assert [name for name in [*OURS, *models] if f"| `{name}`" not in text] == []
+
+
+def test_every_quirk_links_its_report_or_says_that_there_is_none():
+    sourced = re.compile(r"\n\n.*(https://|No device)", re.DOTALL)
+    assert [name for name, it in OURS.items() if not sourced.search(it.__doc__)] == []
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,12 @@ from camrig.emulator.model import Duration
 
 
 class ClockStep(CameraFault):
-    """The time of day in RTCP sender reports is off while this lasts. RTP time runs on."""
+    """The time of day in RTCP sender reports is off while this lasts. RTP time runs on.
+
+    Reported of Dahua's Starlight cameras when they set their clock. It upsets FFmpeg only in a
+    session that has sound too. It breaks no rule.
+    https://github.com/scottlamb/moonfire-nvr/issues/36
+    """
 
     fault: Literal["clock-step"] = "clock-step"
     protocols: ClassVar[tuple[str, ...]] = ("rtsp",)

@@ -5,7 +5,12 @@ from camrig.emulator.effects import AnyEffect, FreezePicture
 
 
 class Freeze(CameraFault):
-    """One picture repeats, from the next key frame. Bytes flow and time stamps run on."""
+    """One picture repeats, from the next key frame. Bytes flow and time stamps run on.
+
+    No device is confirmed to do it. One report has frozen pictures at an unchanged bitrate, from
+    unnamed cameras, but its cause was not found. It breaks no rule.
+    https://github.com/bluenviron/mediamtx/issues/196
+    """
 
     fault: Literal["freeze"] = "freeze"
 

@@ -8,7 +8,10 @@ from camrig.emulator.model import Duration
 class Reboot(CameraFault):
     """Packets vanish, then connections are refused, then service returns with no old sessions.
 
-    The refusals fill the last `boot` of the fault, or its second half if that is shorter.
+    The refusals fill the last `boot` of the fault, or its second half if that is shorter. Any
+    camera can restart, but these phases are not confirmed on a device. A camera's return is
+    reported to hang OpenCV.
+    https://github.com/opencv/opencv/issues/22677
     """
 
     fault: Literal["reboot"] = "reboot"

@@ -5,7 +5,12 @@ from camrig.emulator.effects import AnyEffect, ResizePicture
 
 
 class ResolutionChange(CameraFault):
-    """The picture halves in size at the next key frame, in the same session, and returns after."""
+    """The picture halves in size at the next key frame, in the same session, and returns after.
+
+    Reported of unnamed cameras when their settings are changed. It breaks no rule (RFC 6184, 8.4).
+    https://github.com/scottlamb/moonfire-nvr/issues/42
+    https://github.com/scottlamb/moonfire-nvr/issues/217
+    """
 
     fault: Literal["resolution-change"] = "resolution-change"
 

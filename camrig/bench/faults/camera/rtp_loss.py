@@ -10,7 +10,12 @@ from camrig.emulator.targets import Targets
 
 
 class RtpLoss(CameraFault):
-    """RTP packets over UDP go missing, and leave gaps in the sequence. TCP is left alone."""
+    """RTP packets over UDP go missing, and leave gaps in the sequence. TCP is left alone.
+
+    This is the network's doing, with any camera, and breaks no rule. Users see it as smeared
+    pictures.
+    https://github.com/ZoneMinder/zoneminder/issues/811
+    """
 
     fault: Literal["rtp-loss"] = "rtp-loss"
     protocols: ClassVar[tuple[str, ...]] = ("rtsp",)

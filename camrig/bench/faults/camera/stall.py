@@ -5,7 +5,12 @@ from camrig.emulator.effects import AnyEffect, HoldFrames
 
 
 class Stall(CameraFault):
-    """Video stops. Connections stay open and pings are answered."""
+    """Video stops. Connections stay open and pings are answered.
+
+    With `bye`, it is reported of a DoorBird after some hours, and leaves FFmpeg waiting for good.
+    No device is confirmed to fall silent without a BYE while it still answers requests.
+    https://github.com/koush/scrypted/issues/1480
+    """
 
     fault: Literal["stall"] = "stall"
     bye: bool = False  # RTSP sessions get an RTCP BYE first

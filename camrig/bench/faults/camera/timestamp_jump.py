@@ -8,7 +8,12 @@ from camrig.emulator.model import Duration
 
 
 class TimestampJump(CameraFault):
-    """RTP time steps back or forward once, in sessions now playing, or repeats while this lasts."""
+    """RTP time steps back or forward once, in sessions now playing, or repeats while this lasts.
+
+    Steps back of some seconds are reported of a Wyze Cam v3 with Thingino's Raptor streamer; no
+    device is confirmed to step forward or repeat. RTP time must rise steadily (RFC 3550, 5.1).
+    https://github.com/gtxaspec/raptor/issues/43
+    """
 
     fault: Literal["timestamp-jump"] = "timestamp-jump"
     protocols: ClassVar[tuple[str, ...]] = ("rtsp",)
