@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test lint bench soak repeat lock
+.PHONY: demo test lint bench soak repeat docs lock
 
 demo: .venv/installed
 	$(BIN)/camrig run swank
@@ -33,6 +33,9 @@ soak: .venv/installed-all
 repeat: .venv/installed-dev
 	for seed in 1 2 3 4 5 6 7 8 9 10; do $(BIN)/camrig run swank --seed $$seed || exit; done
 	$(BIN)/pytest -m soak
+
+docs: .venv/installed-dev
+	$(BIN)/python scripts/reference.py docs
 
 lock: .venv/installed-dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

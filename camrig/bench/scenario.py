@@ -56,14 +56,24 @@ _NoneIfBlank = BeforeValidator(lambda value: value or [])
 
 class Scenario(Topology):
     format: int = FORMAT
+    """The version of this file format."""
     name: Label = "rig"
+    """Names the rig and the run's directory. A file's name is its default."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """Decides every random choice of the faults."""
     duration: Annotated[Duration, Field(gt=0)] = 30
-    directory: FilePath = Field(default_factory=Path.cwd)  # what CAMRIG_SCENARIO_DIR names
+    """From time zero until the faults are healed."""
+    directory: FilePath = Field(default_factory=Path.cwd)
+    """The value of `CAMRIG_SCENARIO_DIR`. Without it, the file's own directory."""
     plugins: Annotated[list[str], OneOrMore] = []
+    """`.py` files or modules with faults, checks, quirks and models. Loading a scenario runs
+    them."""
     faults: Annotated[list[Annotated[SerializeAsAny[Fault], _one_of(Fault)]], _NoneIfBlank] = []
+    """What `camrig run` injects."""
     checks: Annotated[list[Annotated[SerializeAsAny[Check], _one_of(Check)]], _NoneIfBlank] = []
+    """With none, a run is inconclusive."""
     chaos: Chaos = Field(default_factory=Chaos)
+    """What `camrig soak` injects."""
     _drawn: bool = PrivateAttr(False)
 
     @model_validator(mode="before")

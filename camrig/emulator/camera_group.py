@@ -28,12 +28,21 @@ _PORT_RATE = 10**8
 
 
 class Video(Model):
+    """A camera's main stream. Its model may have other defaults."""
+
     codec: str = "h264"
+    """`h264`, `h265` or `mjpeg`."""
     size: str = "640x360"
+    """Width and height: even, from 64 to 4096."""
     fps: Annotated[float, Field(ge=0.1, le=120)] = 15
+    """Frames a second."""
     bitrate: Rate | None = None
-    gop: int | None = None  # frames from one key frame to the next; two seconds' worth if not given
+    """Without it, one that suits the codec, size and frame rate. One that the codec cannot meet is
+    refused."""
+    gop: int | None = None
+    """Frames from one key frame to the next. Without it, two seconds' worth."""
     vbr: bool = False
+    """Variable bitrate."""
 
     def settings(self) -> firmware.Video:
         if not (size := re.fullmatch(r"(\d{1,5}) ?[xX\u00d7] ?(\d{1,5})", self.size)):
@@ -56,22 +65,34 @@ class Ramp(Model):
     """The group's cameras are switched on `step` at a time."""
 
     step: Annotated[int, Field(ge=1)]
+    """Cameras in each step."""
     every: Annotated[Duration, Field(gt=0)]
+    """From one step to the next."""
 
 
 class Cameras(Model):
     """A group of like cameras, named GROUP-1, GROUP-2 and so on."""
 
     count: Annotated[int, Field(ge=1, le=MOST_CAMERAS)] = 1
+    """How many."""
     model: str = "generic"
+    """Whose paths, defaults and habits they have."""
     password: Annotated[str, Field(min_length=1)] | None = None
+    """The user is `admin`. The inventory's URLs include both."""
     auth: Literal["basic", "digest", "digest-sha256"] | None = None
+    """The only scheme offered and accepted. Without it, `digest`, which is MD5."""
     quirks: Annotated[list[str], OneOrMore] = []
+    """Standing bad habits."""
     ramp: Ramp | None = None
+    """Switches the cameras on in steps."""
     video: Video = Field(default_factory=Video)
+    """Overrides the model's."""
     audio: Literal["aac", "g711", "g711a"] | None = None
+    """A quiet tone, over RTSP. `g711` is µ-law."""
     footage: FilePath | None = None
+    """A video file or a still. Without it, a synthetic scene."""
     nic: Nic = Field(default_factory=Nic)
+    """Each camera's network card."""
 
     @model_validator(mode="before")
     @classmethod

@@ -62,7 +62,6 @@ class Model(BaseModel):
         serialize_by_alias=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=False,
         defer_build=True,
     )
 
@@ -77,8 +76,11 @@ class Model(BaseModel):
         return data
 
 
-def _quantity(parse: Callable[[Any], Any], show: Callable[[Any], str]) -> tuple[Any, ...]:
-    return BeforeValidator(parse), PlainSerializer(show), WithJsonSchema({"type": "string"})
+def _quantity(
+    name: str, parse: Callable[[Any], Any], show: Callable[[Any], str]
+) -> tuple[Any, ...]:
+    schema = {"title": name, "type": ["string", "integer"], "minimum": 0, "maximum": 0}
+    return BeforeValidator(parse), PlainSerializer(show), WithJsonSchema(schema)
 
 
 def _seconds(value: object) -> object:
@@ -119,12 +121,12 @@ def _not_blank(command: str) -> str:
 
 Text = Annotated[str, AfterValidator(_no_null)]
 Command = Annotated[Text, Field(max_length=100_000), AfterValidator(_not_blank)]
-Duration = Annotated[float, Field(ge=0), *_quantity(_seconds, units.format_duration)]
+Duration = Annotated[float, Field(ge=0), *_quantity("duration", _seconds, units.format_duration)]
 Rate = Annotated[
-    int, Field(ge=1000, le=30 * 10**9), *_quantity(units.parse_rate, units.format_rate)
+    int, Field(ge=1000, le=30 * 10**9), *_quantity("rate", units.parse_rate, units.format_rate)
 ]
-Size = Annotated[int, *_quantity(units.parse_size, units.format_size)]
-Share = Annotated[float, *_quantity(units.parse_share, units.format_share)]
+Size = Annotated[int, *_quantity("size", units.parse_size, units.format_size)]
+Share = Annotated[float, *_quantity("share", units.parse_share, units.format_share)]
 FilePath = Annotated[Path, AfterValidator(_resolve)]  # relative to the scenario file
 OneOrMore = BeforeValidator(_listed)
 Target = Annotated[list[str], Field(min_length=1), BeforeValidator(_flat)]

@@ -18,7 +18,9 @@ class Nic(Model):
     """A network card. Each direction has this rate and this buffer."""
 
     rate: Rate | None = None
+    """Without it, `100mbit` for a camera and `1gbit` for anything else."""
     buffer: Buffer | None = None
+    """Without it, 50 ms' worth, or ten frames if more."""
 
     def shape(self, default_rate: int) -> Shape:
         return Shape(self.rate or default_rate, self.buffer)

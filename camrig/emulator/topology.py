@@ -74,20 +74,34 @@ class Ready(Model):
     """A process is ready when all that is given here holds."""
 
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """It accepts TCP connections on this port."""
     log: Pattern | None = None
+    """Its output matches this regular expression."""
     command: Command | None = None
+    """This shell command exits with 0."""
     exit: Annotated[int, Field(ge=0, le=255)] | None = None
+    """It exits with this status, as a set-up step does."""
     timeout: Duration = 60
+    """After this the run fails."""
 
 
 class Process(Model):
+    """A program on a host. Text alone stands for its `command`."""
+
     command: Command
+    """Run by `/bin/sh`."""
     each: Target | None = None
+    """One copy for each of these cameras: `nvr/recorder-gate-1` and so on."""
     env: Annotated[dict[Annotated[Text, Field(pattern="^[^=]+$")], Text], EmptyIfBlank] = {}
+    """Added to its environment."""
     restart: Annotated[str, Field(json_schema_extra={"enum": ["never", "always"]})] = "never"
+    """The pause before a restart grows from 0.1 s to 2 s while lives are short."""
     after: Annotated[list[str], OneOrMore] = []
+    """It starts once these processes are ready. A bare name means one on the same host."""
     ready: Ready = Field(default_factory=Ready)
+    """Without it, a process is ready once started."""
     stop_timeout: Duration | None = None
+    """Replaces the scenario's."""
 
     @model_validator(mode="before")
     @classmethod
@@ -105,10 +119,16 @@ class Process(Model):
 
 
 class Host(Model):
+    """A machine that runs your programs."""
+
     nic: Nic = Field(default_factory=Nic)
+    """Its network card."""
     disk: Annotated[Size, Field(ge=64_000)] | None = None
+    """Limits the host's directory, with its `mounts`. `disk-full` needs it."""
     mounts: Annotated[dict[Text, Text], EmptyIfBlank] = {}
+    """Backs each absolute path with a directory under the host's own."""
     run: Annotated[dict[Label, Process], EmptyIfBlank] = {}
+    """Its processes, by name."""
 
     @field_validator("mounts")
     @classmethod
@@ -128,10 +148,16 @@ class Zone(Model):
         tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
         | None
     ) = None
+    """Latitude and longitude, which give links their default delay."""
     subnet: IPv4Network | None = None
+    """A private network; without it, the next free `10.N.0.0/16`. The router takes the first
+    address, then hosts, then cameras, in the file's order."""
     cameras: Annotated[dict[HostName, Cameras], EmptyIfBlank] = {}
+    """Groups of cameras, by name."""
     hosts: Annotated[dict[HostName, Host], EmptyIfBlank] = {}
+    """By name."""
     devices: Annotated[dict[HostName, Device], EmptyIfBlank] = {}
+    """Hardware, containers and virtual machines, by name."""
 
     @field_validator("subnet")
     @classmethod
@@ -146,12 +172,19 @@ class Direction(Model):
     """What a link does to the packets that go one way."""
 
     delay: Delay | None = None
+    """One way."""
     jitter: Delay = 0
+    """The delay varies evenly by this much either way. Order is kept."""
     loss: Share = 0
+    """The chance that a packet is lost."""
     reorder: Share = 0
+    """The chance that a packet skips the delay."""
     duplicate: Share = 0
+    """The chance that a packet arrives twice."""
     rate: Rate | None = None
+    """Ethernet headers included."""
     buffer: Buffer | None = None
+    """What may wait for the rate. Without it, 50 ms' worth, or ten frames if more."""
 
     def shape(self) -> Shape:
         return Shape(
@@ -170,10 +203,15 @@ def _only_given(back: Direction | None, _: Any) -> Any:
 
 
 class Link(Direction):
-    """The WAN link between two zones. Each direction has these figures."""
+    """The WAN link between two zones. Each direction has these figures.
+
+    Unless given, the rate is `1gbit`, and the delay between zones with `at` is 7.5 ms per 1000 km.
+    """
 
     between: tuple[str, str]
+    """The two zones."""
     back: Annotated[Direction | None, WrapSerializer(_only_given)] = None
+    """The figures that differ from the second zone to the first, as in `{rate: 5mbit}`."""
 
     def directions(self) -> tuple[Direction, Direction]:
         """From the first zone to the second, and back, where only what `back` gives differs."""
@@ -183,8 +221,11 @@ class Link(Direction):
 
 class Topology(Model):
     zones: Annotated[dict[Label, Zone], Field(min_length=1, max_length=MOST_ZONES)]
+    """By name."""
     links: Annotated[list[Link], BeforeValidator(lambda value: value or [])] = []
+    """Every pair of zones has a link, listed or not."""
     stop_timeout: Duration = 10
+    """From SIGTERM to SIGKILL."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -73,12 +73,15 @@ def cut_short(run: RunRecord) -> bool:
 
 
 class Check(Kind):
+    """A judgement of the run's record."""
+
     key: ClassVar[str] = "check"
     family: ClassVar[dict[str, Any]] = {}
 
     early: ClassVar[bool] = False  # whether a failure found before the run has ended is final
 
     check: str
+    """Which check."""
 
     def judge(self, run: RunRecord) -> Result:
         raise NotImplementedError("a check needs a judge() method")

@@ -34,8 +34,11 @@ class CamerasWatched(Check):
 
     check: Literal["cameras-watched"] = "cameras-watched"
     target: Target = ["*"]
+    """The cameras."""
     within: Annotated[Duration, Field(ge=1)] = 15
+    """At least 1 s."""
     by: Target | None = None
+    """The hosts whose clients count. Without it, any."""
 
     def validate_targets(self, targets: Targets) -> None:
         with below("target"):

@@ -16,8 +16,11 @@ class Command(Check):
 
     check: Literal["command"] = "command"
     host: str
+    """It starts in this host's directory, while the other processes are still up."""
     run: topology.Command
+    """A shell command."""
     timeout: Duration = 60
+    """How long it may take."""
 
     @property
     def _name(self) -> str:

@@ -45,9 +45,13 @@ class Delivered(Check):
 
     check: Literal["delivered"] = "delivered"
     target: Target = ["*"]
+    """The cameras."""
     max_dropped: Share = 0.01
+    """Of each camera's frames, in each step of a ramp."""
     within: Duration = 15
+    """The time allowed to connect after a fault, or after a step (at most half the step)."""
     at_least: Annotated[int, Field(ge=1)] | None = None
+    """Cameras that must be taken cleanly. Without it, all."""
 
     def validate_targets(self, targets: Targets) -> None:
         with below("target"):

@@ -16,8 +16,11 @@ class Log(Check):
 
     check: Literal["log"] = "log"
     target: Target
+    """The processes."""
     has: Pattern | None = None
+    """A Python regular expression that some line must match."""
     lacks: Pattern | None = None
+    """One that no line may match."""
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:

@@ -26,7 +26,9 @@ class Running(Check):
 
     check: Literal["running"] = "running"
     target: Target = ["*/*"]
-    within: Duration = 3  # for a restart after the last fault
+    """The processes."""
+    within: Duration = 3
+    """The time allowed for a restart after the last fault."""
 
     def validate_targets(self, targets: Targets) -> None:
         with below("target"):

@@ -14,6 +14,7 @@ COMMANDS = {
     "heal": "camrig.bench.commands.faults:heal",
     "init": "camrig.bench.commands.scenarios:init",
     "validate": "camrig.bench.commands.scenarios:validate",
+    "schema": "camrig.bench.commands.scenarios:schema",
     "list": "camrig.bench.commands.scenarios:list_",
     "doctor": "camrig.bench.commands.doctor:doctor",
 }

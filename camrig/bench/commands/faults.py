@@ -10,16 +10,25 @@ from camrig.errors import UsageError
 if TYPE_CHECKING:
     from camrig.bench.faults import Fault
 
+_HELP = {"-h", "--help"}
+
 
 def _parse(kind: "type[Fault]", words: list[str]) -> "Fault":
     """The model's fields are the command's options."""
     from pydantic import ValidationError
 
+    from camrig.bench.descriptions import descriptions
     from camrig.bench.scenario_file import describe
     from camrig.emulator.model import key_of
 
+    helps = descriptions(kind) if _HELP & set(words) else {}
     options: list[click.Parameter] = [
-        click.Option([f"--{key_of(name)}", name], is_flag=field.annotation is bool, default=None)
+        click.Option(
+            [f"--{key_of(name)}", name],
+            is_flag=field.annotation is bool,
+            default=None,
+            help=helps.get(name),
+        )
         for name, field in kind.model_fields.items()
         if name not in ("fault", "target", "at")
     ]
@@ -54,7 +63,7 @@ def fault(ctx: click.Context, words: tuple[str, ...], rig: str | None) -> None:
     """
     if not words or words[0].startswith("-"):
         click.echo(ctx.get_help())
-        ctx.exit(0 if {"-h", "--help"} & set(words) else 2)
+        ctx.exit(0 if _HELP & set(words) else 2)
 
     from pathlib import Path
     from random import Random

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from camrig.emulator.terminal import counted, json_option, print_table
+from camrig.emulator.terminal import counted, json_option, print_json, print_table
 from camrig.errors import UsageError
 
 _STARTER = Path(__file__).parent.with_name("starter")
@@ -54,6 +54,18 @@ def validate(scenario: str) -> None:
     }
     counts = ", ".join(counted(len(items), noun) for noun, items in parts.items())  # type: ignore[arg-type]
     click.echo(f"{loaded.name} is valid: {counts}")
+
+
+@click.command()
+@click.argument("scenario", required=False)
+def schema(scenario: str | None) -> None:
+    """Print the JSON Schema of scenario files, with this scenario's plugins if one is given."""
+    from camrig.bench import scenario_file
+    from camrig.bench.schema import schema
+
+    if scenario:
+        scenario_file.load(scenario)
+    print_json(schema())
 
 
 @click.command("list")

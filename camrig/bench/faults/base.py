@@ -35,13 +35,19 @@ NoDuration = Annotated[None, BeforeValidator(_refuse_duration)]
 
 
 class Fault(Kind, metaclass=_KeepsInit):
+    """Something that befalls a target, at a time and for a time."""
+
     key: ClassVar[str] = "fault"
     family: ClassVar[dict[str, Any]] = {}
 
     fault: str
+    """Which fault."""
     target: Target
+    """What it acts on."""
     at: Duration = 0
+    """After time zero, and before `duration`."""
     for_: Annotated[Duration, Field(gt=0)] | None = None
+    """Without it, the fault lasts until it is healed, as all are at the end of a run."""
 
     def __init__(self, /, *target: Any, **options: Any) -> None:
         """`Stall("gate-1", "gate-2", for_="5s")`."""
@@ -67,6 +73,7 @@ class SharedFault(Fault):
     """A fault that can pick a share of its targets at random, rounded up."""
 
     share: Annotated[Share, Field(gt=0)] = 1
+    """Picks that many of the targets, rounded up. Not for `partition` and `zone-outage`."""
 
     def choose(self, candidates: list[T], random: Random) -> list[T]:
         count = math.ceil(round(len(candidates) * self.share, 9))

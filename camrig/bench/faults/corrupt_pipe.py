@@ -14,7 +14,9 @@ class CorruptPipe(ProcessFault):
     fault: Literal["corrupt-pipe"] = "corrupt-pipe"
     for_: NoDuration = None
     size: Annotated[Size, Field(ge=1, le=1 << 20)] = 4000
+    """How much each pipe gets."""
     fd: Annotated[int, Field(ge=0)] | None = None
+    """Only this descriptor."""
 
     def on(self, random: Random, **victim: Any) -> AnyEffect:
         return WritePipes(**victim, size=self.size, seed=random.getrandbits(32), fd=self.fd)

@@ -16,7 +16,9 @@ class Flap(SharedFault):
 
     fault: Literal["flap"] = "flap"
     down: Beat = 1
+    """At least 50 ms."""
     up: Beat = 1
+    """At least 50 ms."""
 
     def effects(self, targets: Targets, random: Random) -> list[AnyEffect]:
         nodes = self.choose(targets.nodes(self.target), random)

@@ -20,6 +20,7 @@ class Impair(SharedFault, Direction):
 
     fault: Literal["impair"] = "impair"
     direction: Literal["both", "in", "out"] = "both"
+    """Which packets it acts on."""
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:

@@ -14,6 +14,7 @@ class Kill(ProcessFault):
 
     fault: Literal["kill"] = "kill"
     signal: str = "KILL"
+    """A name or a number."""
 
     @field_validator("signal")
     @classmethod

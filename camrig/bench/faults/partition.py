@@ -21,8 +21,11 @@ class Partition(Fault):
 
     fault: Literal["partition"] = "partition"
     target: Annotated[list[Target], Field(min_length=1), OneOrMore]  # type: ignore[assignment]
+    """The sides, as in `[db-1, [db-2, db-3]]`."""
     one_way: bool = False
+    """Drops only from the first side to the second."""
     reject: bool = False
+    """TCP gets a reset, and the rest ICMP "prohibited"."""
 
     def effects(self, targets: Targets, random: Random) -> list[AnyEffect]:
         sides = [targets.nodes(side) for side in self.target]

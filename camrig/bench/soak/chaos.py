@@ -36,8 +36,12 @@ class Choice(Model):
 
     fault: SerializeAsAny[Fault]
     weight: Annotated[float, Field(gt=0)] = 1
+    """How often it is drawn, relative to the others."""
     for_: Annotated[tuple[Positive, Positive], *_RANGE] | None = None
-    pick: Annotated[tuple[Count, Count], *_RANGE] | None = None  # so many of its targets
+    """Without it, from 2 s to 25 s, unless the fault is momentary."""
+    pick: Annotated[tuple[Count, Count], *_RANGE] | None = None
+    """Draws that many of the cameras, processes, nodes or zones that the target matches. A device
+    is drawn only if it is named in full."""
 
     @model_validator(mode="before")
     @classmethod
@@ -58,9 +62,18 @@ class Choice(Model):
 
 
 class Chaos(Model):
-    storm: Positive = 30  # faults begin and end within this; then comes a calm
-    calm: Positive | None = None  # by default, the longest `within` of the checks, and 5 s
-    every: Annotated[Duration, Field(ge=0.1)] = 4  # the mean time from one fault to the next
-    overlap: Count = 3  # the most faults in force at once
+    """Which faults a soak draws, and how often."""
+
+    storm: Positive = 30
+    """Faults begin and end within this; then comes a calm."""
+    calm: Positive | None = None
+    """Time for recovery. Without it, the longest `within` of the checks (at least 10 s), and 5
+    s."""
+    every: Annotated[Duration, Field(ge=0.1)] = 4
+    """The mean time from one draw to the next."""
+    overlap: Count = 3
+    """The most faults in force at once."""
     min_free: Size = 10**9
+    """With less free on the run's disk, the soak stops as inconclusive."""
     faults: list[Choice] = []
+    """Without it, a choice that suits the scenario."""

@@ -34,22 +34,35 @@ class Switch(Model):
     """Commands for a switched socket or a PoE port."""
 
     off: Command
+    """Run when a `power-cut` or `reboot` begins."""
     on: Command
+    """Run when it ends."""
 
 
 class Device(Model):
     """Something real, joined to its zone by one of four kinds of cable."""
 
     interface: InterfaceName | None = None
+    """For hardware: the machine's interface that it is plugged into."""
     tap: InterfaceName | None = None
+    """For a virtual machine: its tap, which is made if missing."""
     netns: Text | None = None
+    """For a container: the path of its network namespace."""
     machine: InterfaceName | None = None
+    """For programs on this machine: the name of a card that the rig gives it."""
     mac: Annotated[str, AfterValidator(_mac)] | None = None
+    """The device's own. `interface` needs it; `tap` has QEMU's `52:54:00:12:34:56`."""
     address: IPv4Address | None = None
+    """For a device with a fixed address; give the zone a `subnet` to match. Without it, the next
+    after the cameras."""
     nic: Nic = Field(default_factory=Nic)
+    """Shapes its cable."""
     start: Command | None = None
+    """Run when the rig comes up. For `netns`, that is before the cable is joined."""
     stop: Command | None = None
+    """Run when the rig goes down."""
     power: Switch | None = None
+    """How to cut its power."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -18,7 +18,9 @@ class ClockStep(CameraFault):
     fault: Literal["clock-step"] = "clock-step"
     protocols: ClassVar[tuple[str, ...]] = ("rtsp",)
     direction: Literal["back", "forward"] = "back"
+    """Which way the clock is off."""
     by: Annotated[Duration, Field(gt=0)] = 3600
+    """How far."""
 
     def on(self, camera: str) -> list[AnyEffect]:
         return [StepClock(camera, seconds=-self.by if self.direction == "back" else self.by)]

@@ -16,6 +16,7 @@ class Reboot(CameraFault):
 
     fault: Literal["reboot"] = "reboot"
     boot: Duration = 1
+    """How long the refusals last."""
 
     def on(self, camera: str) -> list[AnyEffect]:
         boot = min(self.boot, self.for_ / 2) if self.for_ else self.boot

@@ -21,6 +21,7 @@ class RtpLoss(CameraFault):
     protocols: ClassVar[tuple[str, ...]] = ("rtsp",)
     transport: ClassVar[str | None] = "udp"
     loss: Annotated[Share, Field(gt=0)] = 0.05
+    """Of the packets."""
 
     def effects(self, targets: Targets, random: Random) -> list[AnyEffect]:
         cameras = self.choose(targets.cameras(self.target), random)

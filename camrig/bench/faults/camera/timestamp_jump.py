@@ -18,7 +18,9 @@ class TimestampJump(CameraFault):
     fault: Literal["timestamp-jump"] = "timestamp-jump"
     protocols: ClassVar[tuple[str, ...]] = ("rtsp",)
     direction: Literal["back", "forward", "repeat"] = "back"
+    """With `repeat`, time stands still."""
     by: Annotated[Duration, Field(gt=0)] = 10
+    """The size of the step."""
 
     def on(self, camera: str) -> list[AnyEffect]:
         sign = {"back": -1, "forward": 1, "repeat": 0}[self.direction]
