@@ -1,11 +1,12 @@
 """Draws a soak's schedule. A pure function of the scenario and its seed."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from random import Random
 from typing import TYPE_CHECKING
 
 from camrig.bench.faults import Fault
-from camrig.bench.soak.aim import candidates, changed, pinned
+from camrig.bench.soak.aim import candidates, changed, with_share_drawn
 from camrig.bench.soak.chaos import Choice
 from camrig.emulator.effects import CameraEffect, PowerOff, ProcessEffect
 from camrig.emulator.layout import lay_out
@@ -37,14 +38,16 @@ def _default_menu(scenario: "Scenario", plan: Plan) -> Iterator[Choice]:
         lasting = fault.for_ and (fault.for_, fault.for_)
         yield Choice(fault=changed(fault, for_=None, at=0), for_=lasting or None)
     zones = list(dict.fromkeys(node.zone for node in plan.nodes))
+    # A real device is cut off only by a fault that the user has written.
+    emulated = [zone for zone in zones if all(device.zone != zone for device in plan.devices)]
     lasting_processes = [each for each in plan.processes if each.ready.exit is None]
     menu = [
         ("reboot", [camera.name for camera in plan.cameras], 5),
         ("stall", [camera.name for camera in plan.cameras], 5),
         ("unplug", [node.name for node in [*plan.cameras, *plan.hosts]], 5),
         ("unplug", [host.name for host in plan.hosts], 1),
-        ("partition", zones if len(zones) > 1 else [], 1),
-        ("zone-outage", zones, 1),
+        ("partition", emulated if len(zones) > 1 else [], 1),
+        ("zone-outage", emulated, 1),
         ("kill", [each.name for each in lasting_processes if each.restart], 1),
         ("pause", [each.name for each in lasting_processes], 1),
     ]
@@ -75,9 +78,11 @@ def sample(
     """One fault of that choice, and how long it lasts."""
     fault = choice.fault
     if choice.pick:
+        if not pool:
+            raise UsageError("this matches only real devices or their zones: name those in full")
         count = min(random.randint(*choice.pick), len(pool))
         fault = changed(fault, target=sorted(random.sample(pool, count)))
-    fault = pinned(fault, targets, random)
+    fault = with_share_drawn(fault, targets, random)
     if fault.request(targets, Random(0)).momentary and choice.for_ is None:
         return fault, 0
     length = round(random.uniform(*(choice.for_ or _LENGTHS)), 2)
@@ -110,5 +115,5 @@ def draw(scenario: "Scenario") -> list[Fault]:
                 held.append((at + length, subjects))
                 faults.append(changed(fault, at=round(at, 2), for_=length or None))
             at += random.expovariate(1 / chaos.every)
-    # The last faults are healed at the end, but need a moment to show that they took effect.
-    return [fault for fault in faults if fault.at + _REST <= scenario.duration]
+    # None is cut short by the end: an intruder who leaves at once could not have been seen.
+    return list(takewhile(lambda f: f.at + max(f.for_ or 0, _REST) <= scenario.duration, faults))

@@ -16,15 +16,18 @@ from camrig.bench.outcome import Outcome
 from camrig.bench.play import Observer
 from camrig.bench.scenario import Scenario
 from camrig.bench.soak import shrink
-from camrig.bench.soak.aim import changed, pinned
+from camrig.bench.soak.aim import as_it_struck, changed
 from camrig.bench.soak.shrink import Schedule, Shrinker
 from camrig.emulator.layout import lay_out
 from camrig.emulator.targets import Targets
+from camrig.errors import RigError
 
 _TAIL = 2.0  # seconds of run after the last fault; recovery is awaited beyond that
 _TIGHT_GAP = 2.0
 _MISS = 0.1  # the chance that we accept of passing over a schedule that fails as often as the first
 _MOST_TRIES = 5
+_MOST_UNDECIDED = 2
+_FAILS, _PASSES = "fails", "does not fail"
 
 
 class OutOfTime(Exception):
@@ -96,12 +99,10 @@ class Trials:
         faults = []
         for place, fault in enumerate(self._scenario.faults):
             if fault.at < self._ran:
-                aimed = pinned(fault, targets, self._scenario.random_for(place))
                 left = round(self._ran - fault.at, 2)
                 lasting = fault.for_ or not fault.request(targets, Random(0)).momentary
-                faults.append(
-                    changed(aimed, for_=min(fault.for_ or left, left)) if lasting else aimed
-                )
+                cut = changed(fault, for_=min(fault.for_ or left, left)) if lasting else fault
+                faults += as_it_struck(cut, targets, self._scenario.random_for(place))
         return sorted(faults, key=lambda fault: fault.at)
 
     def _with(self, schedule: Schedule) -> Scenario:
@@ -127,14 +128,31 @@ class Trials:
             return list(pool.map(self._fails, schedules))
 
     def _fails(self, schedule: Schedule) -> bool:
-        """Whether a check that failed in the original run fails here too."""
-        if self.interrupted.is_set():
-            return False
-        scenario, began = self._with(schedule), time.monotonic()
+        """Whether a check that failed in the original run fails here too.
+
+        A trial that decides nothing is made again. To take it for a pass would keep needless
+        faults in the result, and understate how often that fails.
+        """
+        scenario = self._with(schedule)
+        for _ in range(_MOST_UNDECIDED):
+            if self.interrupted.is_set():
+                break
+            began, result = time.monotonic(), self._try(scenario)
+            self._slowest = max(self._slowest, time.monotonic() - began)
+            self._say(f"{len(schedule):4} faults in {scenario.duration:5.1f} s: {result}")
+            if result in (_FAILS, _PASSES) or time.monotonic() + self._slowest > self._deadline:
+                return result == _FAILS and not self.interrupted.is_set()
+        return False
+
+    def _try(self, scenario: Scenario) -> str:
         with TemporaryDirectory(dir=self._scratch) as directory:
-            finished = whole_run.run(scenario, Path(directory), Observer(), self.interrupted)
-        failed = bool(_failing(finished.outcome) & self._failed)
-        self._slowest = max(self._slowest, time.monotonic() - began)
-        result = "fails" if failed else "does not fail"
-        self._say(f"{len(schedule):4} faults in {scenario.duration:5.1f} s: {result}")
-        return failed and not self.interrupted.is_set()
+            try:
+                finished = whole_run.run(scenario, Path(directory), Observer(), self.interrupted)
+            except RigError as error:
+                return f"undecided: {error}"
+        if _failing(finished.outcome) & self._failed:
+            return _FAILS
+        for check in finished.outcome.checks:
+            if check.name in ("ready", "rig", "faults"):
+                return f"undecided: {check.detail}"
+        return _PASSES

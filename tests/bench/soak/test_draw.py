@@ -90,3 +90,8 @@ def test_a_wrong_menu_is_refused(tmp_path, entry, message):
 def test_a_soak_too_short_for_any_fault_is_refused():
     with pytest.raises(UsageError, match="no fault fits"):
         drawn(2)
+
+
+def test_a_soak_cuts_no_fault_short():
+    for seed in range(20):
+        assert all(f.at + (f.for_ or 0) <= 70 for f in drawn(70, seed=seed).faults)
