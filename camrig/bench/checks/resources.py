@@ -19,8 +19,8 @@ class Resources(Check):
     """The processes' memory, descriptors, threads and zombies do not keep growing.
 
     Each life of a process, after its `warm-up`, is cut into four stretches. It fails if the lowest
-    value rises from each stretch to the next, by more than the slack in all, and is not levelling
-    off. Lowest values ignore bursts, which are no leak.
+    value rises from each stretch to the next by over a tenth of the slack, by more than the slack
+    in all, and is not levelling off. Lowest values ignore bursts, which are no leak.
     """
 
     check: Literal["resources"] = "resources"
@@ -61,11 +61,12 @@ class Resources(Check):
         starts = defaultdict(list)
         for start in run.events(ProcessStarted):
             starts[start.process].append(start.at)
-        lives, end = defaultdict(list), run.end
+        lives, zero, end = defaultdict(list), run.zero, run.end
         for usage in run.events(Usage):
             if usage.process in names and usage.at <= end:
                 life = bisect_right(starts[usage.process], usage.at) - 1
-                if usage.at >= starts[usage.process][life] + self.warm_up:
+                # Until time zero, a server's clients are still arriving.
+                if usage.at >= max(starts[usage.process][life], zero) + self.warm_up:
                     lives[usage.process, life].append(usage)
         return lives
 
@@ -78,5 +79,7 @@ class Resources(Check):
         floors = [min(values) for values in stretches.values()]
         steps = [later - earlier for earlier, later in pairwise(floors)]
         # A cache that is filling up adds less and less; a leak adds about the same each time.
-        keeps_on = min(steps) > 0 and steps[-1] >= sum(steps) / len(steps) / 3
-        return floors if keeps_on and sum(steps) > getattr(self, resource) else None
+        # A helper that starts late adds it all at once, whatever else creeps up.
+        slack = getattr(self, resource)
+        keeps_on = min(steps) > slack / 10 and steps[-1] >= sum(steps) / len(steps) / 3
+        return floors if keeps_on and sum(steps) > slack else None

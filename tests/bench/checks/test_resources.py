@@ -26,8 +26,9 @@ def judged(directory, memory, seconds=70, restarts=()):
         (lambda t: 50 * MB + t % 5 * 100 * MB, "pass"),
         (lambda t: 500 * MB * (1 - 0.9**t), "pass"),
         (lambda t: 50 * MB + 100 * MB * (t > 40), "pass"),
+        (lambda t: 50 * MB + t * 1000 + 100 * MB * (t > 50), "pass"),
     ],
-    ids=["leak", "leak under bursts", "within slack", "saw-tooth", "cache filling", "one step"],
+    ids=["leak", "bursty leak", "within slack", "saw-tooth", "cache", "one step", "a late step"],
 )
 def test_only_lasting_growth_fails(tmp_path, memory, verdict):
     assert judged(tmp_path, memory) == verdict
@@ -58,3 +59,10 @@ def test_real_leaks_are_found(tmp_path):
     evidence = checks(tmp_path / "run")["resources"]["evidence"]
     kinds = ("memory", "descriptors", "threads", "zombies")
     assert [line.split()[:2] for line in evidence] == [["box/leaky:", kind] for kind in kinds]
+
+
+def test_clients_that_arrive_before_time_zero_are_no_leak(tmp_path):
+    story = Story(tmp_path).add(-200, e.ProcessStarted("nvr/rec", 9))
+    for second in range(-200, 30):
+        story.add(second, e.Usage("nvr/rec", 0, MB, 200 + min(second, 0), 1, 0))
+    assert story.finish().judged_by(Resources(target="nvr/rec")).verdict == "pass"
