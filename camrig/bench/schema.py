@@ -104,5 +104,6 @@ def schema() -> JsonSchemaValue:
     cameras["model"]["anyOf"] = _offering(CameraModel.family)
     quirk = {"anyOf": _offering(Quirk.family)}
     cameras["quirks"]["anyOf"] = [quirk, {"type": "array", "items": quirk}]
-    root = defs.pop("Scenario") | {"patternProperties": {"^x-": True}, "type": "object"}
+    root: JsonSchemaValue = defs.pop("Scenario")
+    root |= {"patternProperties": {"^x-": True}, "type": "object"}
     return {"$schema": GenerateJsonSchema.schema_dialect} | root | {"$defs": defs}

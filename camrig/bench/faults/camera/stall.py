@@ -13,7 +13,8 @@ class Stall(CameraFault):
     """
 
     fault: Literal["stall"] = "stall"
-    bye: bool = False  # RTSP sessions get an RTCP BYE first
+    bye: bool = False
+    """RTSP sessions get an RTCP BYE first."""
 
     def on(self, camera: str) -> list[AnyEffect]:
         return [HoldFrames(camera, bye=self.bye)]
