@@ -18,13 +18,13 @@ def cameras_in_three_zones(count):
     return {"zones": zones}
 
 
-def up_and_down(count, repeats=3):
+def up_and_down(scenario, repeats=3):
     """The medians, through the command line, with the footage cached."""
     with scratch() as directory:
         warm = write_scenario(directory / "warm.yaml", cameras_in_three_zones(3))
         timed(CAMRIG, "up", warm, cwd=directory)
         timed(CAMRIG, "down")
-        path = write_scenario(directory / "rig.yaml", cameras_in_three_zones(count))
+        path = write_scenario(directory / "rig.yaml", scenario)
         times = []
         for _ in range(repeats):
             settle()
@@ -40,7 +40,7 @@ def peer(*command):
 
 
 def main():
-    up, down = up_and_down(1000)
+    up, down = up_and_down(cameras_in_three_zones(1000))
     figure("camrig up, 1000 cameras", up, "s")
     figure("camrig down", down, "s", at_most=2)
     script = peer(HERE / "peers/iproute2_hosts.sh")
