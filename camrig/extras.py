@@ -1,5 +1,7 @@
 """Libraries that few users need are extras."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 from camrig.errors import UsageError
@@ -10,7 +12,6 @@ _EXTRAS = {"boto3": "aws", "djiffy": "tiles", "gpxpy": "gpx", "nats": "nats", "p
 def need(module: str) -> None:
     """Raises UsageError, with the command that installs it, unless the module can be imported."""
     if find_spec(module) is None:
-        raise UsageError(
-            f"this needs {module}: in camrig's source directory, run "
-            f"`pip install '.[{_EXTRAS[module]}]'`"
-        )
+        # pip adds the extra to the camrig that this Python has, wherever that came from.
+        command = [sys.executable, "-m", "pip", "install", f"camrig[{_EXTRAS[module]}]"]
+        raise UsageError(f"this needs {module}: run `{shlex.join(command)}`")
