@@ -1,10 +1,11 @@
 """Makes of camera: their paths, their way of asking for a password, and their usual video."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl, urlsplit
 
+from camrig.errors import suggest
 from camrig.firmware_stubs.catalogue import Listed
 from camrig.firmware_stubs.video import CODECS
 
@@ -34,6 +35,30 @@ class CameraModel(Listed):
     sub_fps = 5.0
     sub_gop = 2.0  # seconds
     quirks: tuple[str, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        if mistake := next(cls._mistakes(), None):
+            raise ValueError(f"the model {cls.__name__} {mistake}")
+        super().__init_subclass__()
+
+    @classmethod
+    def _mistakes(cls) -> Iterator[str]:
+        """A plugin's, which would otherwise do nothing, or show only once a client connects."""
+        known = [key for key in ("name", *vars(CameraModel)) if not key.startswith("_")]
+        for key in vars(cls):
+            if key not in known and not key.startswith("_"):
+                yield f'has no setting "{key}"; {suggest(key, known)}'
+        if set(cls.rtsp_paths) not in (set(), {"main"}, {"main", "sub"}):
+            yield f'has the streams {list(cls.rtsp_paths)}: use "main", with "sub" or without'
+        for path in (cls.video_path, cls.snapshot_path, *cls.rtsp_paths.values()):
+            if not path.startswith("/"):
+                yield f'has the path "{path}": start it with "/"'
+        if cls.auth not in (None, "basic", "digest", "digest-sha256"):
+            yield f'has the auth "{cls.auth}": use "basic", "digest", "digest-sha256" or None'
+        try:
+            cls.realm.format(serial="")
+        except (LookupError, ValueError):
+            yield f'has the realm "{cls.realm}": only {{serial}} may stand in braces'
 
     @classmethod
     def http_url(cls, host: str, path: str) -> str:

@@ -20,6 +20,7 @@ class Chunked(Quirk):
         return reply.adding("Transfer-Encoding", "chunked") if reply.body is None else reply
 
     def body(self, data: bytes) -> bytes:
-        start, end = data.index(b"\xff\xd8"), data.rindex(b"\xff\xd9") + 2
-        chunks = filter(None, (data[:start], data[start:end], data[end:]))
+        head, blank, rest = data.partition(b"\r\n\r\n")
+        jpeg, end, trailer = rest.rpartition(b"\xff\xd9")
+        chunks = filter(None, (head + blank, jpeg + end, trailer))
         return b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in chunks)
