@@ -11,7 +11,7 @@ import msgspec
 from camrig.errors import UsageError
 from camrig.system.locations.tables import Change, Counted, Tables, copy
 
-FORMAT = 1
+FORMAT = 2
 _ROWS, _BYTES = 500, 200_000  # of a snapshot in one batch: about a millisecond's work
 _BATCH_COST = 1000  # reading a batch back takes about as long as reading that many more bytes
 _SNAPSHOT_EVERY = 3600.0  # at least, so that expired history leaves the disk

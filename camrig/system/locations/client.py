@@ -1,75 +1,53 @@
 """The client library, for asyncio."""
 
 import asyncio
-import re
 import ssl
-import time
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import suppress
-from math import inf, nextafter, pi
-from typing import NamedTuple, Self
+from collections.abc import AsyncGenerator, Iterable
+from math import pi
+from typing import Self
 
-from camrig.system.locations.geo import EARTH, Fix, Place, on_earth
-from camrig.system.locations.protocol import Refused, fix_text, home_of, parse
+from camrig.system.locations.geo import EARTH, Place
+from camrig.system.locations.poller import Poller
+from camrig.system.locations.protocol import Refused, home_of, parse
+from camrig.system.locations.replies import (
+    Account,
+    Message,
+    Neighbour,
+    Neighbours,
+    Sighting,
+    neighbours,
+    sighting,
+    words,
+)
 from camrig.system.locations.router import Router, Unavailable
+from camrig.system.locations.updater import Updater
 from camrig.system.service.address import parse_address
 
-__all__ = ["Account", "Client", "Message", "Neighbour", "Refused", "Sighting", "Unavailable"]
-
-_HEARTBEAT = 2.0  # a poll is repeated this often, which finds a server that has gone silent
-_INBOX = 10_000
-
-
-class Account(NamedTuple):
-    user: str
-    token: str = ""  # an open server gives none
-
-
-class Sighting(NamedTuple):
-    user: str
-    place: Place
-    time: float
-
-
-class Neighbour(NamedTuple):
-    user: str
-    place: Place
-    time: float
-    metres: float
-
-
-class Neighbours(list[Neighbour]):
-    """Nearest first. Unless `unheard` is empty, somebody may be missing or out of date."""
-
-    unheard: set[int]  # zones that did not answer the client, or each other
-
-
-class Message(NamedTuple):
-    sender: str
-    text: str
-
-
-def _words(line: str) -> list[str]:
-    return re.findall(r'[^\s"#\[\]]+', line)
-
-
-def _sighting(user: str, latitude: str, longitude: str, time: str) -> Sighting:
-    return Sighting(user, (float(latitude), float(longitude)), float(time))
+__all__ = [
+    "Account",
+    "Client",
+    "Message",
+    "Neighbour",
+    "Neighbours",
+    "Refused",
+    "Sighting",
+    "Unavailable",
+]
 
 
 def _line(verb: str, *arguments: str | float | Place) -> str:
     """Checked here, so that no argument can turn into a second command."""
-    words = [verb]
+    parts = [verb]
     for argument in arguments:
         if isinstance(argument, str):
             if '"' in argument:
                 raise Refused("syntax", f"{argument!r} has a double quote")
-            words.append(f'"{argument}"')
+            parts.append(f'"{argument}"')
         elif isinstance(argument, Iterable):
-            words.append("[{} {}]".format(*map(float, argument)))
+            parts.append("[{} {}]".format(*map(float, argument)))
         else:
-            words.append(str(argument))
-    parse(line := " ".join(words))
+            parts.append(str(argument))
+    parse(line := " ".join(parts))
     return line
 
 
@@ -91,21 +69,11 @@ class Client:
     ) -> None:
         names = servers.split(",") if isinstance(servers, str) else servers
         seeds = [parse_address(name) for name in names]
-        self._router = Router(seeds, tls, timeout, patience, self._hear)
+        self._router = Router(seeds, tls, timeout, patience)
+        self._poller = Poller(self._router)
+        self._updater: Updater | None = None
         self.zones = self._router.zones
-        self.stored_in = 0  # the zone that took the last update
-        # Called before an update or a poll goes to another zone than the last one did.
-        self.on_turn: Callable[[int], None] = lambda zone: None
-        self._turned_to = 0
-        self._account: Account | None = None
-        self._place: Place | None = None
-        self._newest: Fix = (0.0, 0.0, 0.0)
-        self._stamped = self._acknowledged = 0.0  # the times of the latest such fixes
-        self._reporter: asyncio.Task[None] | None = None
-        self._seen: dict[str, float] = {}
-        self._inbox: dict[object, Sighting | Message] = {}
-        self._news, self._poll_again = asyncio.Event(), asyncio.Event()
-        self.polling = asyncio.Event()  # set once a server has accepted the poll of `events`
+        self.polling = self._poller.polling  # set once a server has accepted the poll of `events`
         if account:
             self._use(account)
 
@@ -114,40 +82,46 @@ class Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._reporter:
-            self._reporter.cancel()
+        if self._updater:
+            self._updater.close()
         self._router.close()
 
     @property
+    def account(self) -> Account:
+        """What to give a later Client. Its `stay` changes as the user migrates."""
+        return self._own.account
+
+    @property
     def user(self) -> str:
-        if self._account is None:
-            raise Refused("login", "give the client an Account, or call register() first")
-        return self._account.user
+        return self.account.user
+
+    @property
+    def stored_in(self) -> int:
+        """The zone that took the last update."""
+        return self._own.stored_in
 
     async def register(self, place: Place) -> Account:
         """Becomes a new user, whose home is the zone nearest to the place. Keep the account."""
         home = self._router.by_distance(place)[:1]
-        _, lines = await self._router.ask(lambda _: "newuser", lambda: home)
-        self._use(account := Account(*(_words(line)[-1] for line in lines)))
+        _, lines = await self._router.ask(lambda: "newuser", lambda: home)
+        user, *token = (words(line)[-1] for line in lines)
+        self._use(Account(user, "".join(token)))
         self._router.close()  # new connections log in
-        return account
+        return self.account
 
     async def update(self, place: Place) -> Sighting:
         """Returns what was stored. Each attempt sends the newest place given to this client."""
-        self._note(place)
-        return await self._send_newest()
+        (updater := self._own).note(place)
+        return await updater.send()
 
     def report(self, place: Place) -> None:
         """`update` in the background, for as long as it takes. Jumps are dropped silently; any
         other refusal is raised by the next call."""
-        self._note(place)
-        if self._reporter is None or self._reporter.done():
-            last, self._reporter = self._reporter, asyncio.create_task(self._report())
-            if last:
-                last.result()
+        self._own.note(place)
+        self._own.send_in_background()
 
     async def fetch(self, user: str) -> Place:
-        latitude, longitude = _words((await self._at_home(user, "fetch", user))[0])
+        latitude, longitude = words((await self._at_home(user, "fetch", user))[0])
         return float(latitude), float(longitude)
 
     async def history(self, user: str, start: float = 0, end: float = 1e12) -> list[Sighting]:
@@ -155,7 +129,7 @@ class Client:
         found: list[Sighting] = []
         while True:
             lines = await self._at_home(user, "history", user, start, end)
-            found += [_sighting(user, *_words(line)) for line in lines if line.startswith("#")]
+            found += [sighting(user, *words(line)) for line in lines if line.startswith("#")]
             if not (lines and lines[-1].startswith("more ")):
                 return found
             start = float(lines[-1].split()[1])
@@ -174,11 +148,11 @@ class Client:
         await self._at_home(self.user, "remove", self.user, subscriber)
 
     async def subscribers(self) -> list[str]:
-        return _words(" ".join(await self._at_home(self.user, "subscribers", self.user)))
+        return words(" ".join(await self._at_home(self.user, "subscribers", self.user)))
 
     async def requests(self) -> list[str]:
         """Who is waiting for approval."""
-        return _words(" ".join(await self._at_home(self.user, "requests", self.user)))
+        return words(" ".join(await self._at_home(self.user, "requests", self.user)))
 
     async def tell(self, user: str, text: str) -> None:
         """Sends a Message to a user whom this one follows; a retry may repeat it. Refused, with
@@ -192,135 +166,30 @@ class Client:
         others get one try, so that a zone that is cut off can still find its people."""
         line, router = _line("nearby", place, metres, count), self._router
         nearest, *others = router.by_distance(place)
-        (_, lines), *replies = await asyncio.gather(
-            router.ask(lambda _: line, lambda: [nearest]),
-            *(router.ask_once(zone, line) for zone in others),
+        first, *rest = await asyncio.gather(
+            router.ask(lambda: line, lambda: [nearest]),
+            *(router.ask_once(zone, lambda: line) for zone in others),
         )
-        for zone, reply in zip(others, replies, strict=True):
-            lines += [f"unheard {zone}"] if reply is None else reply
-        rows = [*map(_words, lines)]
-        found = [Neighbour(*_sighting(*r[:4]), float(r[4])) for r in rows if r[0] != "unheard"]
-        newest = {each.user: each for each in sorted(found, key=lambda each: each.time)}
-        neighbours = Neighbours(sorted(newest.values(), key=lambda each: each.metres)[:count])
-        neighbours.unheard = {int(row[1]) for row in rows if row[0] == "unheard"}
-        return neighbours
+        return neighbours([first, *zip(others, rest, strict=True)], count)
 
-    async def events(self) -> AsyncIterator[Sighting | Message]:
+    def events(self) -> AsyncGenerator[Sighting | Message, None]:
         """The moves of those whom this user follows, never backwards, and messages. It outlasts
         outages. A reader that falls behind gets only each user's newest move."""
-        poller = asyncio.create_task(self._poll())
-        poller.add_done_callback(lambda _: self._news.set())
-        try:
-            while not poller.done():
-                self._news.clear()
-                while self._inbox:
-                    yield self._inbox.pop(next(iter(self._inbox)))
-                await self._news.wait()
-            poller.result()
-        finally:
-            poller.cancel()
-            self.polling.clear()
-            self._router.close()  # the only way to end a poll; other requests dial again
+        return self._poller.events(self.user, self._own.zones)
+
+    @property
+    def _own(self) -> Updater:
+        if self._updater is None:
+            raise Refused("login", "give the client an Account, or call register() first")
+        return self._updater
 
     def _use(self, account: Account) -> None:
-        self._router.login = _line("login", *account)
-        self._account = account
-
-    def _note(self, place: Place) -> None:
-        """One clock stamps all of a user's fixes, so that a server can tell a late one."""
-        latitude, longitude = float(place[0]), float(place[1])
-        if not on_earth(latitude, longitude):
-            raise Refused("range", f"{place} is not a latitude and a longitude")
-        self._place = latitude, longitude
-        if (now := time.time()) <= self._stamped:
-            now = nextafter(self._stamped, inf)
-        self._stamped = now
-        self._newest = now, latitude, longitude
-
-    def _turn(self, zone: int) -> None:
-        if zone != self._turned_to:
-            self._turned_to = zone
-            self.on_turn(zone)
-
-    def _candidates(self) -> list[int]:
-        if len(self.zones) == 1:
-            return [*self.zones]
-        return self._router.candidates(self._place, self._home(self.user))
-
-    def _home(self, user: str) -> int:
-        if (home := home_of(user)) not in self.zones:
-            raise Refused("unknown", f"there is no zone {home}")
-        return home
-
-    async def _send_newest(self) -> Sighting:
-        user, sent = self.user, self._newest
-
-        def line(zone: int) -> str:
-            nonlocal sent
-            self._turn(zone)
-            sent = self._newest
-            last = "" if zone == self.stored_in else f" {self._acknowledged!r}"
-            return f'update user "{user}" {fix_text(sent)}{last}'
-
-        try:
-            zone, lines = await self._router.ask(line, self._candidates)
-        except Refused as refusal:
-            if refusal.code == "range":  # our clock is ahead; once it is set right, follow it
-                self._stamped = self._acknowledged
-            raise
-        if zone != self._router.responsible:
-            self._router.responsible = zone
-            self._poll_again.set()
-        if lines and lines[-1].startswith("zone "):
-            self._router.redirect(zone := int(lines[-1][5:]))
-        if sent[0] >= self._acknowledged:
-            self.stored_in, self._acknowledged = zone, sent[0]
-        return Sighting(user, sent[1:], sent[0])
-
-    async def _report(self) -> None:
-        done = 0.0
-        while done < (trying := self._newest[0]):
-            try:
-                done = (await self._send_newest()).time
-            except Unavailable:
-                continue
-            except Refused as refusal:
-                if refusal.code != "jump":
-                    raise
-                done = trying
+        self._router.login = _line("login", account.user, account.token)
+        if self._updater:
+            self._updater.close()
+        self._updater = Updater(self._router, account, self._poller.poll_again)
 
     async def _at_home(self, user: str, verb: str, *arguments: str | float) -> list[str]:
         line = _line(verb, *arguments)
-        home = [self._home(user)]
-        return (await self._router.ask(lambda _: line, lambda: home))[1]
-
-    async def _poll(self) -> None:
-        def line(zone: int) -> str:
-            self._turn(zone)
-            return f'poll "{self.user}"'
-
-        while True:
-            self._poll_again.clear()
-            try:
-                self._router.responsible, _ = await self._router.ask(line, self._candidates)
-            except Unavailable:
-                self.polling.clear()
-            else:
-                self.polling.set()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_HEARTBEAT):
-                        await self._poll_again.wait()
-
-    def _hear(self, line: str) -> None:
-        if line.startswith("newlocation"):
-            sighting = _sighting(*_words(line)[1:])
-            if sighting.time > self._seen.get(sighting.user, 0):
-                self._seen[sighting.user] = sighting.time
-                self._inbox[sighting.user] = sighting
-        elif not line.startswith("message"):
-            if line:
-                self._router.responsible = int(line.split()[-1])
-            self._poll_again.set()
-        elif len(self._inbox) < _INBOX + len(self._seen):
-            self._inbox[object()] = Message(*line.split('"')[1::2])
-        self._news.set()
+        home = [self._router.known(home_of(user))]
+        return (await self._router.ask(lambda: line, lambda: home))[1]

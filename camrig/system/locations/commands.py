@@ -85,24 +85,21 @@ class Commands:
         user: str,
         place: Place,
         time: float | None,
-        last: float | None,
+        stay: int | None,
     ) -> str | None:
         self._act_as(session, user)
         if time is not None and not 0 < time <= now + _CLOCK_SKEW:
             raise Refused("range", f"give the time in seconds since 1970; here it is {now:.0f}")
         person = self._tables.people.get(user)
-        if (
-            person is None
-            or person.zone != self._zone.id
-            # Another zone has acknowledged a fix since ours, so home may have ended this stay.
-            or (last and last > (person.fix[0] if person.fix else 0))
-        ):
-            fix = (time or now, *place)
-            self._request(
-                session, now, Ask("", self._zone.id, "update", user, fix=fix, timed=bool(time))
-            )
-            return None
-        return self._zone.store(person, (time or stamp(person, now), place[0], place[1])) + SUCCESS
+        if person and stay and stay > person.epoch and home_of(user) == self._zone.id:
+            raise Refused("range", f"{user} has had no stay {stay}: give the last that came, or 0")
+        if person and person.zone == self._zone.id and (stay or 0) <= person.epoch:
+            fix = time or stamp(person, now), place[0], place[1]
+            return self._zone.store(person, fix, stay) + SUCCESS
+        fix = time or now, place[0], place[1]
+        ask = Ask("", self._zone.id, "update", user, fix=fix, timed=bool(time), stay=stay)
+        self._request(session, now, ask)
+        return None
 
     def _fetch(self, session: Session, now: float, user: str) -> None:
         asker, guarded = self._reader(session), not self._policy.open
@@ -184,14 +181,11 @@ class Commands:
         if metres < 0 or not 1 <= count <= MAX_LINES:
             raise Refused("range", f"ask for 0 metres or more, and for 1 to {MAX_LINES} users")
         among = None if self._policy.open else tables.followed.get(reader or "", array("q"))
-        doubted = self._zone.visitors.doubted
-        found = tables.map.nearest(place, metres, count + len(doubted) + 1, among)
+        found = tables.map.nearest(place, metres, count + 1, among)
         lines = [
             f'"{person.user}" {fix_text(person.fix)} {apart:.1f}'
             for apart, slot in found
-            if (person := tables.rows[slot]).fix
-            and person.user != reader
-            and person.user not in doubted
+            if (person := tables.rows[slot]).fix and person.user != reader
         ]
         return _listing(lines[:count] + [f"unheard {zone}" for zone in self._zone.unheard(now)])
 

@@ -12,7 +12,7 @@ class _Message(Struct, array_like=True, tag=True, frozen=True):
 
 
 class Ping(_Message, frozen=True):
-    mark: str  # changes when the sender may have given up on users who were with the receiver
+    square: bool  # false while the receiver may think that it has users who have left it
 
 
 class Claim(_Message, frozen=True):
@@ -39,7 +39,6 @@ class Grant(_Message, frozen=True):
 class Recall(_Message, frozen=True):
     user: str
     epoch: int
-    to: int
 
 
 class Report(_Message, frozen=True):
@@ -50,13 +49,24 @@ class Report(_Message, frozen=True):
     version: int
     trail: bytes
     fix: Fix | None
+    known: int
     last: bool  # of this stay
+
+
+class Salvage(_Message, frozen=True):
+    """From home: the last fix of an earlier, stray stay, which may be the newest there is."""
+
+    user: str
+    epoch: int
+    stray: int  # that stay's epoch
+    fix: Fix
 
 
 class Receipt(_Message, frozen=True):
     user: str
     epoch: int
     through: float
+    known: int
 
 
 class Dismissal(_Message, frozen=True):
@@ -79,7 +89,9 @@ class Ask(_Message, frozen=True):
     fix: Fix | None = None
     text: str = ""
     timed: bool = False  # the client gave the fix its time
-    epoch: int = 0  # filled in by home
+    stay: int | None = None  # the latest that the client knows of, if it says
+    epoch: int = 0  # filled in by home, like the next
+    doubt: int = 0
 
 
 class Answer(_Message, frozen=True):
@@ -96,5 +108,16 @@ class Notice(_Message, frozen=True):
 
 
 Message = (
-    Ping | Claim | Denial | Grant | Recall | Report | Receipt | Dismissal | Ask | Answer | Notice
+    Ping
+    | Claim
+    | Denial
+    | Grant
+    | Recall
+    | Report
+    | Salvage
+    | Receipt
+    | Dismissal
+    | Ask
+    | Answer
+    | Notice
 )

@@ -7,9 +7,14 @@
 
 When home is the old or the new zone, that half falls away. Each side repeats itself until it is
 answered, and every message names the stay's epoch, so that old ones do nothing.
+
+If the old zone is silent, home goes ahead, and the stay there is a stray: that zone may be alive,
+and may hold newer fixes. Home recalls it until it reports. Until then the position is in doubt,
+unless the user names a later stay in an update, for then the old zone would refuse their next.
 """
 
-from collections.abc import Callable
+import logging
+from collections import defaultdict
 from math import inf
 from typing import NamedTuple, Protocol
 
@@ -19,13 +24,25 @@ from camrig.system.locations.messages import (
     Dismissal,
     Grant,
     Message,
-    Ping,
     Recall,
     Receipt,
     Report,
+    Salvage,
 )
 from camrig.system.locations.protocol import home_of
-from camrig.system.locations.tables import GONE, LEAVING, Person, Placed, Tables, Trimmed
+from camrig.system.locations.tables import (
+    GONE,
+    LEAVING,
+    Knew,
+    Person,
+    Placed,
+    Recovered,
+    Strayed,
+    Tables,
+    Trimmed,
+)
+
+log = logging.getLogger(__name__)
 
 SILENCE = 2.0  # after this long without a word, a zone counts as down
 RECALL_PATIENCE = 1.0  # even a silent zone gets this long: its link may be just coming back
@@ -39,6 +56,7 @@ class Surroundings(Protocol):
     def silent(self, zone: int, now: float) -> bool: ...
     def arrived(self, user: str) -> None: ...
     def left(self, user: str, to: int) -> None: ...
+    def salvage(self, salvage: Salvage) -> None: ...
 
 
 class _Move(NamedTuple):
@@ -55,10 +73,8 @@ class _Pace(NamedTuple):
 class Home:
     """Decides where the zone's own users are."""
 
-    def __init__(
-        self, tables: Tables, around: Surroundings, abandoned: Callable[[str, int, int], None]
-    ) -> None:
-        self._tables, self._around, self._abandoned = tables, around, abandoned
+    def __init__(self, tables: Tables, around: Surroundings) -> None:
+        self._tables, self._around = tables, around
         # A crash may forget a move: the old zone keeps reporting, and the new one claiming.
         self._moves: dict[str, _Move] = {}
         self._paces: dict[str, _Pace] = {}  # the oldest first
@@ -67,7 +83,11 @@ class Home:
             for person in tables.rows
             if person.zone != tables.zone and home_of(person.user) == tables.zone
         }
-        self.losses = 0
+        self.strays: dict[int, dict[str, int]] = defaultdict(dict)  # epochs, by zone and user
+        for person in tables.rows:
+            if person.strays:
+                for zone, epoch in person.strays.items():
+                    self.strays[zone][person.user] = epoch
 
     def claim(self, zone: int, user: str, now: float) -> None:
         person, move = self._tables.people.get(user), self._moves.get(user)
@@ -80,16 +100,21 @@ class Home:
                 self._around.send(zone, Denial(user, person.zone))
         elif person.zone == zone:
             self._grant(person)
+        elif stray := self.strays[zone].get(user):  # a grant would overwrite what it holds
+            self._around.send(zone, Recall(user, stray))
         elif self._too_soon(person, now):
             self._around.send(zone, Denial(user, person.zone))
         elif person.zone == self._tables.zone:
             self._hand_over(person, zone, now)
         else:
             self._moves[user] = _Move(zone, now, now)
-            self._around.send(person.zone, Recall(user, person.epoch, zone))
+            self._around.send(person.zone, Recall(user, person.epoch))
 
     def report(self, zone: int, report: Report, now: float) -> None:
         if (person := self._tables.people.get(report.user)) is None:
+            return
+        if self.strays[zone].get(person.user) == report.epoch:
+            self._recover(person, zone, report)
             return
         if (person.zone, person.epoch) != (zone, report.epoch):
             self._around.send(zone, Dismissal(person.user, report.epoch, person.zone))
@@ -97,6 +122,8 @@ class Home:
         for fix in [*trail.unpack(report.trail), report.fix]:
             if fix and (person.fix is None or fix[0] > person.fix[0]):
                 self._tables.move(person, fix)
+        if report.known > person.known:
+            self._tables.record(Knew(person.user, report.known))
         if report.last:
             move = self._moves.get(person.user)
             self._hand_over(person, move.to if move else self._tables.zone, now)
@@ -104,7 +131,7 @@ class Home:
         if report.version >= self._owed.get(person.user, inf):
             del self._owed[person.user]
         through = person.fix[0] if person.fix else 0
-        self._around.send(zone, Receipt(person.user, person.epoch, through))
+        self._around.send(zone, Receipt(person.user, person.epoch, through, person.known))
 
     def subscribers_changed(self, person: Person) -> None:
         if person.zone != self._tables.zone:
@@ -116,18 +143,40 @@ class Home:
         for user, move in list(self._moves.items()):
             person = people[user]
             if now - move.since < RECALL_PATIENCE or not silent(person.zone, now):
-                self._around.send(person.zone, Recall(user, person.epoch, move.to))
-            elif now - move.claimed > _WANTED:  # they may be back there, and would lose fixes
+                self._around.send(person.zone, Recall(user, person.epoch))
+            elif now - move.claimed > _WANTED:  # they may be back there
                 del self._moves[user]
             else:
-                self.losses += 1
-                self._abandoned(user, person.zone, person.epoch)
+                log.warning("%s left zone %d, which does not answer", user, person.zone)
+                self.strays[person.zone][user] = person.epoch
+                self._tables.record(Strayed(user, person.zone, person.epoch))
                 self._hand_over(person, move.to, now)
+        for zone, epochs in self.strays.items():
+            if not silent(zone, now):
+                for user, epoch in epochs.items():
+                    self._around.send(zone, Recall(user, epoch))
         for user in self._owed:
             if not silent(people[user].zone, now):
                 self._grant(people[user])
         while (oldest := next(iter(self._paces), None)) and now > self._paces[oldest].moved + CALM:
             del self._paces[oldest]
+
+    def _recover(self, person: Person, zone: int, report: Report) -> None:
+        """The stray stay's zone repeats its report until it is dismissed."""
+        if not report.last:
+            return
+        newest = person.fix[0] if person.fix else 0
+        if report.fix and report.fix[0] > newest and person.known <= report.epoch:
+            salvage = Salvage(person.user, person.epoch, report.epoch, report.fix)
+            if person.zone != self._tables.zone:
+                self._around.send(person.zone, salvage)
+                return
+            self._around.salvage(salvage)
+            newest = report.fix[0]
+        past = report.trail[: trail.offset(report.trail, newest)]
+        self._tables.record(Recovered(person.user, zone, past))
+        del self.strays[zone][person.user]
+        self._around.send(zone, Dismissal(person.user, report.epoch, person.zone))
 
     def _too_soon(self, person: Person, now: float) -> bool:
         pace = self._paces.get(person.user)
@@ -138,7 +187,7 @@ class Home:
         tables, user = self._tables, person.user
         if person.zone == tables.zone:
             self._around.left(user, to)
-        else:
+        elif user not in self.strays[person.zone]:
             self._around.send(person.zone, Dismissal(user, person.epoch, to))
         self._moves.pop(user, None)
         self._owed.pop(user, None)
@@ -164,26 +213,16 @@ class Visitors:
 
     def __init__(self, tables: Tables, around: Surroundings) -> None:
         self._tables, self._around = tables, around
-        self._marks: dict[int, str] = {}
         self._present = dict.fromkeys(
             person.user
             for person in tables.rows
             if person.zone != GONE and home_of(person.user) != tables.zone
         )
         self._unreported = self._present.copy()
-        self.doubted = set(self._present)  # they may have left while this zone was away
 
     def moved(self, user: str) -> None:
         if user in self._present:
             self._unreported[user] = None
-            self.doubted.discard(user)
-
-    def ping(self, zone: int, ping: Ping) -> None:
-        if self._marks.get(zone) != ping.mark:
-            self._marks[zone] = ping.mark
-            theirs = [user for user in self._present if home_of(user) == zone]
-            self._unreported.update(dict.fromkeys(theirs))
-            self.doubted.update(theirs)
 
     def grant(self, grant: Grant) -> None:
         user, here = grant.user, self._tables.zone
@@ -195,7 +234,7 @@ class Visitors:
         elif (old.epoch, old.zone) != (grant.epoch, here):
             return
         elif grant.version > old.version:
-            row.fix, row.trail = old.fix, old.trail
+            row.fix, row.trail, row.known = old.fix, old.trail, old.known
             self._tables.record(row)
         self._present[user] = self._unreported[user] = None
         self._around.arrived(user)
@@ -214,10 +253,9 @@ class Visitors:
     def receipt(self, receipt: Receipt) -> None:
         person = self._tables.people.get(receipt.user)
         if person and (person.epoch, person.zone) == (receipt.epoch, self._tables.zone):
-            self.doubted.discard(person.user)
             if person.trail:
                 self._tables.record(Trimmed(person.user, receipt.through))
-            if not person.trail:
+            if not person.trail and receipt.known >= person.known:
                 self._unreported.pop(person.user, None)
 
     def dismissal(self, dismissal: Dismissal) -> None:
@@ -226,7 +264,6 @@ class Visitors:
             self._tables.record(Person(user, GONE, dismissal.epoch))
             self._present.pop(user, None)
             self._unreported.pop(user, None)
-            self.doubted.discard(user)
             self._around.left(user, dismissal.to)
 
     def tick(self, now: float) -> None:
@@ -236,7 +273,6 @@ class Visitors:
 
     def _report(self, user: str) -> None:
         row = self._tables.people[user]
-        report = Report(
-            user, row.epoch, row.version, bytes(row.trail), row.fix, row.zone == LEAVING
-        )
+        last = row.zone == LEAVING
+        report = Report(user, row.epoch, row.version, bytes(row.trail), row.fix, row.known, last)
         self._around.send(home_of(user), report)

@@ -63,14 +63,14 @@ _PARTS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "PLACE": (rf"\s*\[\s*({_NUMBER}\s+{_NUMBER})\s*\]", _place),
     "TOKEN": _TEXT,
     "TEXT": _TEXT,
-    **dict.fromkeys(["TIME", "LAST", "FROM", "TO", "METRES"], (rf"\s+({_NUMBER})", _number)),
-    "COUNT": (r"\s+(\d+)", int),
+    **dict.fromkeys(["TIME", "FROM", "TO", "METRES"], (rf"\s+({_NUMBER})", _number)),
+    **dict.fromkeys(["COUNT", "STAY"], (r"\s+(\d{1,18})", int)),
 }
 # A part that ends in `?` may be left out.
 COMMANDS = {
     "newuser": "",
     "login": "USER TOKEN",
-    "update": "user USER PLACE TIME? LAST?",
+    "update": "user USER PLACE TIME? STAY?",
     "fetch": "USER",
     "subscribe": "USER USER",
     "unsubscribe": "USER USER",
@@ -104,8 +104,8 @@ _UPDATE = _GRAMMAR["update"][0].fullmatch
 def parse(line: str) -> tuple[str, tuple[Any, ...]]:
     """The command's name and arguments; None stands for one left out. Raises Refused."""
     if match := _UPDATE(line):  # nearly every line is one
-        user, place, time, last = match.groups()
-        return "update", (user, _place(place), time and _number(time), last and _number(last))
+        user, place, time, stay = match.groups()
+        return "update", (user, _place(place), time and _number(time), stay and int(stay))
     verb = re.split(r'["\[\s]', line.lstrip(), maxsplit=1)[0].lower()
     if verb not in _GRAMMAR:
         raise Refused("syntax", f"no command {verb[:20]!a}; {suggest(verb[:20], COMMANDS)}")

@@ -30,10 +30,9 @@ class Router:
         tls: ssl.SSLContext | None,
         timeout: float,
         patience: float,
-        unasked: Callable[[str], None],
     ) -> None:
-        self._tls, self._timeout, self._unasked = tls, timeout, unasked
-        self._patience = patience
+        self._tls, self._timeout, self._patience = tls, timeout, patience
+        self.unasked: Callable[[str], None] = lambda line: None  # as for a Wire
         self.zones: dict[int, Entry] = {}
         self._wires: dict[int, Wire] = {}
         self._servers = {_ANYWHERE: seeds}  # the likeliest first
@@ -45,7 +44,7 @@ class Router:
         self.responsible = 0  # the zone that last served this user
 
     async def discover(self) -> None:
-        lines = (await self.ask(lambda _: "zones", lambda: list(self._servers)))[1]
+        lines = (await self.ask(lambda: "zones", lambda: list(self._servers)))[1]
         for entry, here in map(read_line, lines):
             self.zones[entry.id] = entry
             # The address that worked may not be listed: a server on 0.0.0.0, or a forwarded port.
@@ -54,15 +53,23 @@ class Router:
         if wire := self._wires.pop(_ANYWHERE, None):
             wire.close()
 
+    def known(self, zone: int) -> int:
+        if zone not in self.zones:
+            raise Refused("unknown", f"there is no zone {zone}")
+        return zone
+
     def by_distance(self, place: Place) -> list[int]:
         return sorted(self.zones, key=lambda zone: distance(place, self.zones[zone].at))
 
     def candidates(self, place: Place | None, home: int) -> list[int]:
         """Where this user should turn: the nearest zone, then the one that has them, then any."""
+        if len(self.zones) == 1:
+            return [*self.zones]
+        holder = self.responsible or self.known(home)
         detour, until = self._detour
         first = [detour] if detour and time.monotonic() < until else []
-        nearest, *others = self.by_distance(place or self.zones[self.responsible or home].at)
-        return [*first, nearest, self.responsible or home, *others]
+        nearest, *others = self.by_distance(place or self.zones[holder].at)
+        return [*first, nearest, holder, *others]
 
     def redirect(self, zone: int) -> None:
         if zone in self.zones:
@@ -70,7 +77,7 @@ class Router:
             self._detour = zone, time.monotonic() + _DETOUR
 
     async def ask(
-        self, line: Callable[[int], str], zones: Callable[[], Iterable[int]]
+        self, line: Callable[[], str], zones: Callable[[], Iterable[int]]
     ) -> tuple[int, list[str]]:
         """Tries the zones until one answers. Both are worked out afresh for each attempt."""
         deadline = time.monotonic() + self._patience
@@ -88,7 +95,7 @@ class Router:
                 wire = self._wires.get(zone)
                 if wire is None or wire.error:
                     wire = await self._wire(zone)
-                return zone, await wire.ask(line(zone))
+                return zone, await wire.ask(line())
             except Refused as refusal:
                 if refusal.code == "redirect":
                     self.redirect(int(refusal.reason.split()[0]))
@@ -105,11 +112,11 @@ class Router:
                 failure = error
         raise Unavailable(f"no zone answered in {self._patience:g} s; last: {failure!r}")
 
-    async def ask_once(self, zone: int, line: str) -> list[str] | None:
+    async def ask_once(self, zone: int, line: Callable[[], str]) -> list[str] | None:
         """None if the zone does not answer at the first try, or failed just before."""
         if self._shunned.get(zone, 0) <= time.monotonic():
             try:
-                return await (await self._wire(zone)).ask(line)
+                return await (await self._wire(zone)).ask(line())
             except OSError:
                 self._shun(zone)
         return None
@@ -138,7 +145,7 @@ class Router:
             return self._wires[zone]
 
     async def _dial(self, server: Address) -> Wire:
-        wire = await Wire.open(server, self._tls, self._timeout, self._unasked)
+        wire = await Wire.open(server, self._tls, self._timeout, self.unasked)
         try:
             await wire.ask(self.login or "zones")  # a spare refuses either
         except BaseException:

@@ -30,10 +30,17 @@ class Person(Struct, array_like=True, tag=0, gc=False):
     fix: Fix | None = None
     trail: bytearray = bytearray()  # the history; of a visitor, the part that home lacks
     subscribers: dict[str, bool] | None = None  # true once approved
+    known: int = 0  # the greatest epoch that the user has named, with a fix that was stored
+    strays: dict[int, int] | None = None  # by zone: stays that home ended without a last report
     slot: int = 0  # in this process's list of people and in its map
 
     def approved(self) -> list[str]:
         return [user for user, approved in (self.subscribers or {}).items() if approved]
+
+    def doubt(self) -> int:
+        """The epoch of the latest stay that may hold a newer fix than home has, or 0."""
+        latest = max((self.strays or {}).values(), default=0)
+        return latest if latest >= self.known else 0
 
     def shows(self, user: str | None) -> bool:
         return user == self.user or (self.subscribers or {}).get(user or "", False)
@@ -66,7 +73,26 @@ class Counted(Struct, array_like=True, tag=5):
     clock: int  # the source of epochs and versions
 
 
-Change = Person | Moved | Placed | Followed | Trimmed | Counted
+class Knew(Struct, array_like=True, tag=6):
+    user: str
+    epoch: int
+
+
+class Strayed(Struct, array_like=True, tag=7):
+    user: str
+    zone: int
+    epoch: int
+
+
+class Recovered(Struct, array_like=True, tag=8):
+    """The zone of a stray stay has reported, with these fixes for the history."""
+
+    user: str
+    zone: int
+    trail: bytes
+
+
+Change = Person | Moved | Placed | Followed | Trimmed | Counted | Knew | Strayed | Recovered
 
 
 class Tables:
@@ -84,7 +110,7 @@ class Tables:
     def record(self, change: Change) -> None:
         self.apply(change)
         self.changes.append(copy(change) if isinstance(change, Person) else change)
-        self.precious |= not isinstance(change, Moved | Trimmed)
+        self.precious |= not isinstance(change, Moved | Trimmed | Knew)
 
     def move(self, person: Person, fix: Fix) -> None:
         """`record(Moved(...))`, without the dispatch."""
@@ -108,6 +134,14 @@ class Tables:
             person.zone, person.epoch = change.zone, change.epoch
         elif isinstance(change, Followed):
             self._follow(person, change.subscriber, change.approved)
+        elif isinstance(change, Knew):
+            person.known = change.epoch
+        elif isinstance(change, Strayed):
+            person.strays = (person.strays or {}) | {change.zone: change.epoch}
+        elif isinstance(change, Recovered):
+            strays = (person.strays or {}).items()
+            person.strays = {zone: epoch for zone, epoch in strays if zone != change.zone} or None
+            person.trail = trail.merged(person.trail, change.trail)[-self._share :]
         else:
             del person.trail[: trail.offset(person.trail, change.through, after=True)]
 
@@ -170,4 +204,6 @@ def copy(person: Person) -> Person:
         person.fix,
         person.trail.copy(),
         subscribers,
+        person.known,
+        person.strays,  # replaced, never altered
     )

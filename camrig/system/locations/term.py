@@ -1,7 +1,6 @@
 """A server's time as its zone's active one: gives the zone sockets, a clock and a journal."""
 
 import asyncio
-import logging
 import ssl
 import time
 from dataclasses import dataclass
@@ -18,8 +17,6 @@ from camrig.system.locations.tables import Tables
 from camrig.system.locations.zone import TICK, Zone
 from camrig.system.service.tokens import new_token
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -33,12 +30,6 @@ class Settings:
     dialling_tls: ssl.SSLContext | None
 
 
-def _log_abandoned(user: str, zone: int, epoch: int) -> None:
-    log.warning(
-        "%s left zone %d, which does not answer; their newest fixes may be lost", user, zone
-    )
-
-
 class Term:
     def __init__(self, settings: Settings, tables: Tables, journal: Journal) -> None:
         here, directory, policy = settings.zone, settings.directory, settings.policy
@@ -46,7 +37,7 @@ class Term:
         # Zones trust each other, so an open one would let anybody at a guarded one's users.
         self._secret = sign(policy.secret, "open" if policy.open else "guarded")
         life = new_token()[:12]
-        self.zone = Zone(tables, directory, life, time.time(), settings.max_speed, _log_abandoned)
+        self.zone = Zone(tables, directory, life, time.time(), settings.max_speed)
         self.crowd = Crowd(settings.max_connections)
         self.commands = Commands(self.zone, directory, policy, self.crowd.poll_limit)
         self._batcher = Batcher(tables, policy.retention)

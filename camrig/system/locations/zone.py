@@ -3,7 +3,7 @@
 This is the part that follows a user from zone to zone. `commands` adds what one zone can answer.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf, nextafter
 
@@ -16,7 +16,7 @@ from camrig.system.locations.migration import SILENCE, Home, Visitors
 from camrig.system.locations.notifier import Notifier
 from camrig.system.locations.outbox import Outbox, Session
 from camrig.system.locations.protocol import SUCCESS, Refused, home_of, place_text
-from camrig.system.locations.tables import Person, Tables
+from camrig.system.locations.tables import Knew, Person, Tables
 
 TICK = 0.25
 _DEADLINE = 2.5  # for a request that needs another zone; enough to give up on a silent one
@@ -63,36 +63,37 @@ class Zone:
         life: str,
         now: float,
         max_speed: float | None = None,
-        abandoned: Callable[[str, int, int], None] = lambda user, zone, epoch: None,
     ) -> None:
         """`life` must differ each time that the zone starts."""
         self.tables, self.id, self._life = tables, tables.zone, life
         self.outbox = Outbox()
         self.notifier = Notifier(tables, self.outbox)
-        self.home, self.visitors = Home(tables, self, abandoned), Visitors(tables, self)
+        self.home, self.visitors = Home(tables, self), Visitors(tables, self)
         self._jumps = Jumps(max_speed) if max_speed else None
         self._heard = {zone: now for zone in zones if zone != self.id}
+        self._square: dict[int, float] = {}  # when each last said so
         self._requests: dict[str, _Request] = {}
         self._claimants: dict[str, list[_Request]] = {}
         self._count = 0
         self._ticked = now
 
-    def store(self, person: Person, fix: Fix) -> str:
-        """Moves a person for whom this zone is responsible, and returns the previous position."""
+    def store(self, person: Person, fix: Fix, stay: int | None) -> str:
+        """Moves a person for whom this zone is responsible, and returns the lines of the reply."""
         last = person.fix
-        if last:
-            if fix[0] <= last[0]:
-                if fix == last:  # a retry
-                    return position(last)
-                raise Refused("stale", f"a position from {last[0]!r} is stored, which is no older")
+        if last is None:
+            self._move(person, fix)
+        elif fix[0] > last[0]:
             if self._jumps:
                 self._jumps.check(person.user, last, fix)
-        self.tables.move(person, fix)
-        if person.epoch:
+            self._move(person, fix)
+        elif fix != last:  # which would be a retry
+            raise Refused("stale", f"a position from {last[0]!r} is stored, which is no older")
+        # A client that names no stay can be told nothing, so it is trusted not to go back.
+        known = person.epoch if stay is None else min(stay, person.epoch)
+        if known > person.known:
+            self.tables.record(Knew(person.user, known))
             self.visitors.moved(person.user)
-        if person.subscribers:
-            self.notifier.spread(person.user, fix, person.approved(), first=True)
-        return position(last)
+        return position(last) if known == person.epoch else f"{position(last)}stay {person.epoch}\n"
 
     def request(self, session: Session, user: str, ask: m.Ask | None, now: float) -> None:
         """Answers the session now or later. Without `ask`, it is a poll."""
@@ -116,7 +117,7 @@ class Zone:
             self._heard = dict.fromkeys(self._heard, now)
         self._ticked = now
         for zone in self._heard:
-            self.send(zone, m.Ping(f"{self._life}.{self.home.losses}"))
+            self.send(zone, m.Ping(square=not self.home.strays[zone]))
         self.home.tick(now)
         self.visitors.tick(now)
         for request in list(self._requests.values()):
@@ -135,7 +136,7 @@ class Zone:
             case m.Notice():
                 self.notifier.spread(message.user, message.fix, message.subscribers, first=False)
             case m.Ping():
-                self.visitors.ping(zone, message)
+                self._square[zone] = now if message.square else -inf
             case m.Claim():
                 self.home.claim(zone, message.user, now)
             case m.Report():
@@ -144,6 +145,8 @@ class Zone:
                 self.visitors.grant(message)
             case m.Recall():
                 self.visitors.recall(message)
+            case m.Salvage():
+                self.salvage(message)
             case m.Receipt():
                 self.visitors.receipt(message)
             case m.Dismissal():
@@ -162,12 +165,28 @@ class Zone:
 
     def unheard(self, now: float) -> list[int]:
         """The zones that may know better where this one's travellers and visitors are."""
-        return [zone for zone in self._heard if self.silent(zone, now)]
+        return [
+            zone
+            for zone in self._heard
+            if now - self._square.get(zone, -inf) >= SILENCE or self.home.strays[zone]
+        ]
+
+    def salvage(self, salvage: m.Salvage) -> None:
+        person = self.tables.people.get(salvage.user)
+        if (
+            person
+            and (person.zone, person.epoch) == (self.id, salvage.epoch)
+            and person.known <= salvage.stray
+            and (person.fix is None or person.fix[0] < salvage.fix[0])
+        ):
+            self._move(person, salvage.fix)
 
     def arrived(self, user: str) -> None:
         for request in list(self._claimants.get(user, ())):
             if ask := request.ask:
                 person = self.tables.people[user]
+                if (ask.stay or 0) > person.epoch:  # a late grant, of a stay that is over
+                    continue
                 if ask.fix and not ask.timed and ask.fix != person.fix:
                     ask = replace(ask, fix=(stamp(person, ask.fix[0]), *ask.fix[1:]))
                 self._finish(request, self._serve(person, ask))
@@ -177,6 +196,13 @@ class Zone:
 
     def left(self, user: str, to: int) -> None:
         self.notifier.redirect(user, to)
+
+    def _move(self, person: Person, fix: Fix) -> None:
+        self.tables.move(person, fix)
+        if person.epoch:
+            self.visitors.moved(person.user)
+        if person.subscribers:
+            self.notifier.spread(person.user, fix, person.approved(), first=True)
 
     def _try(self, request: _Request, now: float) -> None:
         request.tried, home = now, home_of(request.user)
@@ -219,9 +245,9 @@ class Zone:
         elif ask.needs_leave and not person.shows(ask.asker):
             reply = forbidden(ask.user).line
         elif person.zone == self.id:
-            reply = self._serve(person, ask)
+            reply = self._serve(person, replace(ask, doubt=person.doubt()))
         else:
-            self.send(person.zone, replace(ask, epoch=person.epoch))
+            self.send(person.zone, replace(ask, epoch=person.epoch, doubt=person.doubt()))
             return
         self.send(ask.origin, m.Answer(ask.id, reply))
 
@@ -231,7 +257,10 @@ class Zone:
                 return self.notifier.tell(ask.asker, person.user, ask.text)
             if ask.fix:
                 passed_on = f"zone {self.id}\n" if ask.timed and ask.origin != self.id else ""
-                return self.store(person, ask.fix) + passed_on + SUCCESS
+                return self.store(person, ask.fix, ask.stay) + passed_on + SUCCESS
+            if ask.doubt and person.known <= ask.doubt:
+                reason = f"{person.user} left a zone that does not answer and may have a newer fix"
+                raise Refused("unreachable", reason)
             if person.fix is None:
                 raise Refused("nowhere", f"{person.user} has not sent a position yet")
             return position(person.fix) + SUCCESS

@@ -8,7 +8,7 @@ from camrig.bench.suites.locations.checks import (
     UsersKept,
     ZonesKeepServing,
 )
-from camrig.emulator.effects import Drop, Signal
+from camrig.emulator.effects import Drop, PowerOff, Signal, Suspend
 from camrig.emulator.events import Reported
 from tests.bench.records import ZERO, Story
 from tests.rigs import camrig
@@ -46,10 +46,6 @@ def updated(place, zone, at):
     return r.Updated("1-1", place, zone, ZERO + at)
 
 
-def turned(zone, at):
-    return at, r.Turned("1-1", zone)
-
-
 def fetched(place, at):
     return r.Fetched("1-1", place, ZERO + at, ZERO + at)
 
@@ -62,22 +58,33 @@ def fetched(place, at):
         ([updated(B, 1, 5), fetched(C, 6)], "pass"),  # stored, but not yet acknowledged
         ([updated(B, 1, 5), fetched(None, 6)], "fail"),
         ([updated(B, 1, 5), fetched((9.0, 9.0), 6)], "fail"),
-        ([updated(B, 2, 12), turned(1, 13), fetched(A, 14)], "pass"),  # what is given up
-        ([turned(1, 1), turned(2, 2), updated(B, 2, 12), fetched(A, 14)], "fail"),  # stayed
-        ([updated(B, 2, 5), turned(1, 13), fetched(A, 14)], "fail"),  # home had time to hear
-        ([updated(B, 1, 12), turned(2, 13), fetched(A, 14)], "fail"),  # no visitor
-        # Acknowledged by a zone that the visitor was known to have left.
-        ([turned(1, 12), updated(B, 1, 13), updated(C, 2, 15), fetched(B, 16)], "fail"),
+        ([updated(B, 2, 10), fetched(A, 14)], "fail"),  # the visited zone is alive
+        ([updated(B, 2, 12), fetched(A, 31)], "fail"),
     ],
 )
-def test_positions_fresh_forgives_one_thing(verdict, reports, expected):
+def test_positions_fresh_forgives_nothing_in_a_partition(verdict, reports, expected):
     assert verdict(PositionsFresh(), updated(A, 1, 1), *reports) == expected
 
 
-@pytest.mark.parametrize(("killed", "expected"), [("desk/db", "pass"), ("nvr/db", "fail")])
-def test_positions_fresh_forgives_the_death_of_the_visited_zone_only(verdict, killed, expected):
-    reports = updated(A, 1, 1), updated(B, 2, 10), turned(1, 13), fetched(A, 14)
-    assert verdict(PositionsFresh(), *reports, effect=Signal(killed)) == expected
+@pytest.mark.parametrize(
+    ("effect", "last", "expected"),
+    [
+        (Signal("desk/db"), updated(B, 2, 9.9), "pass"),  # what is given up
+        (PowerOff("desk"), updated(B, 2, 9.9), "pass"),
+        (Signal("desk/db"), updated(B, 2, 5), "fail"),  # home had time to hear
+        (Suspend("desk/db"), updated(B, 2, 9.9), "fail"),
+        (Signal("nvr/db"), updated(B, 2, 9.9), "fail"),  # it was home that died
+        (Signal("nvr/db"), updated(B, 1, 9.9), "fail"),  # no visitor
+    ],
+)
+def test_positions_fresh_forgives_the_death_of_the_visited_zone(verdict, effect, last, expected):
+    reports = updated(A, 1, 1), last, fetched(A, 14)
+    assert verdict(PositionsFresh(), *reports, effect=effect) == expected
+
+
+def test_positions_fresh_takes_a_zone_with_a_spare_for_alive(verdict):
+    reports = r.Listed(2, ["desk", "gate-1"]), updated(A, 1, 1), updated(B, 2, 10), fetched(A, 14)
+    assert verdict(PositionsFresh(), *reports, effect=Signal("desk/db")) == "fail"
 
 
 @pytest.mark.parametrize(

@@ -44,16 +44,9 @@ class Server:
         for batch in self.journal:
             replay(tables, batch)
         life = str(next(world.serial))
-        self.zone = Zone(tables, world.directory, life, world.now, abandoned=world.abandon)
+        self.zone = Zone(tables, world.directory, life, world.now)
         self.commands = Commands(self.zone, world.directory, Policy("", open=True), 1000)
         self._batcher = Batcher(tables, 1e9, slack=20_000)
-        store = self.zone.store
-
-        def noting_the_stay(person, fix):
-            world.stays[person.user, fix[1:]].add((self.id, person.epoch))
-            return store(person, fix)
-
-        self.zone.store = noting_the_stay
 
     def step(self, action):
         if self.zone is None:
@@ -70,6 +63,7 @@ class Server:
                 del self.journal[: self._snapshot]
         if crash:
             self.zone = None
+            self.world.deaths[self.id].append(self.world.now)
             self.world.after(self.world.random.choice([0.1, 1, 4]), self.start)
             return
         for zone, theirs in messages.items():
@@ -88,15 +82,12 @@ class World:
         self.random, self.now, self.serial, self._queue = Random(seed), START, count(), []
         self.loss = self.lateness = self.repeats = self.crashes = 0
         self.cut = set()  # zones that reach no other
-        self.posted, self.abandoned, self.stays = [], set(), defaultdict(set)
+        self.posted, self.deaths = [], defaultdict(list)
         self.directory = {id: Entry(id, "", (0, id), []) for id in range(1, zones + 1)}
         self.servers = {id: Server(self, id) for id in self.directory}
         for server in self.servers.values():
             server.start()
             self.after(self.random.random() * TICK, server.tick)
-
-    def abandon(self, user, zone, epoch):
-        self.abandoned.add((user, zone, epoch))
 
     def after(self, delay, action):
         heapq.heappush(self._queue, (self.now + delay, next(self.serial), action))
@@ -147,7 +138,7 @@ class History:
         self.world = world = World(seed)
         self.random, self.log, self._places = world.random, defaultdict(list), count(1)
         self.users = [self._register(world.ask(zone, "newuser")) for zone in (1, 1, 2)]
-        self._acknowledged = defaultdict(float)
+        self._stays = defaultdict(int)
         self._whereabouts = {user: home_of(user) for user in self.users}
 
     def violations(self):
@@ -173,8 +164,7 @@ class History:
         yield from rules.backwards(log[r.Sent], log[r.Saw])
 
     def _may_lose(self, update, fetch):
-        stays = self.world.stays[update.user, update.place]
-        return all((update.user, *stay) in self.world.abandoned for stay in stays)
+        return rules.died_with_zone(update, fetch, self.world.deaths[update.zone])
 
     def _healed(self):
         world, phones = self.world, {}
@@ -184,6 +174,12 @@ class History:
             self._note(r.Held(registered.user, held))
         for user in self.users:
             self._fetch(user)
+            history = map(_place, world.ask(home_of(user), f'history "{user}" 0 1e9'))
+            acknowledged = {each.place for each in self.log[r.Updated] if each.user == user}
+            if missing := acknowledged.difference(history):
+                yield f"the history of {user} lacks {missing}"
+            if (reply := world.ask(self._anywhere(), f'fetch "{user}"'))[0].count("unreachable"):
+                yield f"in the calm, fetching {user} gave {reply}"
             rows = {id: server.zone.tables.people.get(user) for id, server in world.servers.items()}
             holders = [id for id, row in rows.items() if row and row.zone == id]
             if len(holders) != 1:
@@ -228,12 +224,15 @@ class History:
         self._note(r.Sent(user, place))
         time = self.world.now
 
-        def acknowledged(_):
-            self._acknowledged[user] = max(time, self._acknowledged[user])
-            self._note(r.Updated(user, place, zone, self.world.now))
+        def acknowledged(lines):
+            said = dict(line.split() for line in lines if line.startswith(("stay", "zone")))
+            self._stays[user] = max(self._stays[user], int(said.get("stay", 0)))
+            self._note(r.Updated(user, place, int(said.get("zone", zone)), self.world.now))
 
-        last = self._acknowledged[user] if self.random.random() < 0.5 else ""  # it is optional
-        self._request(zone, f'update user "{user}" [0 {place[1]}] {time} {last}', acknowledged)
+        line = f'update user "{user}" [0 {place[1]}] {time} {self._stays[user]}'
+        self._request(zone, line, acknowledged)
+        if self.random.random() < stray / 4:  # as a client does that got no reply
+            self._request(self._anywhere(), line, acknowledged)
 
     def _fetch(self, user):
         start = self.world.now

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 
 from camrig.system.locations.client import Account, Client, Message, Refused, Unavailable
-from camrig.system.locations.wire import Wire
 from tests.system.locations.servers import CENTRES
 
 WEST, EAST = CENTRES.values()
@@ -137,28 +136,28 @@ def test_a_visitor_leaves_a_zone_that_hangs(site):
     async def story():
         async with Client(one.address) as guard:
             await guard.register(WEST)
-            turns = []
-            guard.on_turn = turns.append
             await guard.update(EAST)
             two.process.send_signal(signal.SIGSTOP)
             await guard.update((10, 0.0011))
             assert (guard.stored_in, await guard.fetch(guard.user)) == (1, (10, 0.0011))
-            assert (turns[0], turns[-1]) == (2, 1)
 
     asyncio.run(story())
 
 
-def test_a_client_that_changes_zones_names_its_last_acknowledged_fix(site, monkeypatch):
-    one, _ = site.two_zones("--open")
-    lines, ask = [], Wire.ask
-    monkeypatch.setattr(Wire, "ask", lambda wire, line: lines.append(line) or ask(wire, line))
+def test_a_later_client_is_not_acknowledged_by_a_zone_that_the_user_left(site):
+    one, two = site.two_zones("--open")
 
     async def story():
         async with Client(one.address) as guard:
             await guard.register(WEST)
-            last = await guard.update(WEST)
             await guard.update(EAST)
-            assert next(line for line in lines if "0.001]" in line).endswith(f" {last.time}")
+            two.kill()
+            await guard.update(WEST)
+        one.kill()
+        two.start().wait()
+        async with Client(two.address, guard.account, patience=3) as later:
+            with pytest.raises(Unavailable):
+                await later.update(EAST)
 
     asyncio.run(story())
 
@@ -169,7 +168,7 @@ def test_a_clock_that_was_ahead_locks_nobody_out(site, monkeypatch):
             await guard.register(WEST)
             with monkeypatch.context() as patch:
                 tomorrow = SimpleNamespace(time=lambda: time.time() + 86_400)
-                patch.setattr("camrig.system.locations.client.time", tomorrow)
+                patch.setattr("camrig.system.locations.updater.time", tomorrow)
                 with pytest.raises(Refused, match="range"):
                     await guard.update(WEST)
             await guard.update(EAST)

@@ -4,8 +4,10 @@ import pytest
 
 from camrig.bench.suites.locations.reports import Fetched, Saw, Updated
 from camrig.system.locations import migration
+from camrig.system.locations.messages import Salvage
 from camrig.system.locations.notifier import Notifier
-from camrig.system.locations.tables import Counted, Followed, Tables
+from camrig.system.locations.tables import Counted, Followed, Person, Strayed, Tables
+from camrig.system.locations.zone import Zone
 from tests.system.locations.simulation import History
 
 
@@ -15,9 +17,9 @@ def test_two_thousand_stormy_histories_break_no_rule():
         history = History(seed)
         assert list(history.violations()) == [], f"seed {seed}"
         seen.update({kind: len(reports) for kind, reports in history.log.items()})
-        seen["abandoned"] += len(history.world.abandoned)
+        seen.update(type(message) for *_, message in history.world.posted)
     assert min(seen[Updated], seen[Fetched], seen[Saw]) > 5000
-    assert seen["abandoned"] > 200
+    assert seen[Salvage] > 50
 
 
 def believe_any_report(patch):
@@ -42,8 +44,13 @@ def forget_ended_stays(patch):
     patch.setattr(migration.Visitors, "grant", forgetful)
 
 
-def never_ask_home_again(patch):
-    patch.setattr(migration.Visitors, "ping", lambda *_: None)
+def never_doubt(patch):
+    patch.setattr(Person, "doubt", lambda _: 0)
+
+
+def trust_that_replies_arrive(patch):
+    store = Zone.store
+    patch.setattr(Zone, "store", lambda zone, person, fix, _: store(zone, person, fix, None))
 
 
 def notify_out_of_order(patch):
@@ -72,7 +79,9 @@ def leave_out_of_the_journal(kind):
     [
         (believe_any_report, "lacked a fix"),
         (forget_ended_stays, "lacked a fix"),
-        (never_ask_home_again, "is held by the zones"),
+        (never_doubt, "lacked a fix"),
+        (trust_that_replies_arrive, "lacked a fix"),
+        (leave_out_of_the_journal(Strayed), "the history of"),
         (notify_out_of_order, "go back"),
         (leave_out_of_the_journal(Followed), "subscription"),
         (leave_out_of_the_journal(Counted), "issued 2 times"),

@@ -147,33 +147,80 @@ def test_11_when_a_zone_is_down_only_its_visitors_may_leave(world):
     assert move(world, 1, "2-2", 3)[0].startswith("FAILED unreachable")
 
 
-def test_a_zone_that_returns_cannot_bring_back_an_older_position(world):
+def stranded(world):
+    """1-1 is visiting zone 2, which is cut off, and holds a fix that home lacks."""
     move(world, 2, "1-1", 1)
-    world.cut = {2}
-    world.ask(2, f'update user "1-1" [2 0] {world.now + 50}')  # whatever its clock said
-    world.servers[2].zone = None
-    world.run(SILENCE)
-    move(world, 3, "1-1", 3)
-    world.servers[2].start()
-    assert world.ask(2, "nearby [0 0] 1e7") == OK
-    assert world.ask(2, 'fetch "1-1"')[0].startswith("FAILED")
-    world.cut = set()
     world.run(1)
-    assert [world.ask(zone, 'fetch "1-1"')[0] for zone in (1, 2, 3)] == ["#[3.0 0.0]"] * 3
+    world.cut = {2}
+    world.run(SILENCE)
+    assert move(world, 2, "1-1", 2)[-1] == "SUCCESS"
+    world.run(0.1)
+
+
+def update(world, zone, north, stay):
+    return world.ask(zone, f'update user "1-1" [{north} 0] {world.now} {stay}')
+
+
+def heal(world):
+    """Returns the position and the history, once the zones have caught up."""
+    world.cut = set()
+    world.run(1.5)
+    history = [int(line[2]) for line in world.ask(1, 'history "1-1" 0 1e10')[:-1]]
+    return world.ask(1, 'fetch "1-1"')[0], history
+
+
+def test_a_zone_that_returns_cannot_bring_back_an_older_position(world):
+    stranded(world)
+    world.ask(2, f'update user "1-1" [9 0] {world.now + 50}')  # whatever its clock said
+    world.servers[2].zone = None
+    move(world, 3, "1-1", 3)
+    assert world.ask(1, 'fetch "1-1"')[0] == "#[3.0 0.0]"
+    world.servers[2].start()
+    assert "unheard 1" in world.ask(2, "nearby [0 0] 1e7")
+    assert world.ask(2, 'fetch "1-1"')[0].startswith("FAILED")
+    assert heal(world) == ("#[3.0 0.0]", [1, 2, 3])
     assert world.ask(2, "nearby [0 0] 1e7") == OK
 
 
-def test_a_zone_that_was_left_acknowledges_nothing_until_home_gives_the_user_back(world):
-    move(world, 2, "1-1", 1)
-    world.cut = {2}
-    world.run(SILENCE)
-    last = world.now
-    assert world.ask(3, f'update user "1-1" [2 0] {last}')[-1] == "SUCCESS"
-    back = f'update user "1-1" [3 0] {world.now} {last}'
-    assert world.ask(2, back)[0].startswith("FAILED unreachable")
+@pytest.mark.parametrize("zone", [1, 3])
+def test_leaving_a_cut_off_zone_by_poll_loses_nothing(world, zone):
+    stranded(world)
+    assert world.ask(zone, 'poll "1-1"') == OK
+    world.servers[1].start()
+    phone = follow(world, "1-2", "1-1")
+    assert world.ask(1, 'fetch "1-1"')[0].startswith("FAILED unreachable")
+    assert heal(world) == ("#[2.0 0.0]", [1, 2])
+    assert heard(world, phone) == ['newlocation "1-1" [2.0 0.0]']
+
+
+def test_leaving_by_an_update_whose_reply_is_lost_loses_nothing(world):
+    stranded(world)
+    update(world, 3, 3, stay=1)
+    world.run(1)
+    assert update(world, 2, 4, stay=1)[-1] == "SUCCESS"
+    assert world.ask(1, 'fetch "1-1"')[0].startswith("FAILED unreachable")
+    assert heal(world) == ("#[4.0 0.0]", [1, 2, 3, 4])
+
+
+def test_naming_the_new_stay_ends_the_doubt_and_shuts_the_old_zone_out(world):
+    stranded(world)
+    assert update(world, 3, 3, stay=1) == ["#[1.0 0.0]", "stay 2", "SUCCESS"]
+    world.run(0.1)
+    assert update(world, 3, 4, stay=2) == ["#[3.0 0.0]", "SUCCESS"]
+    assert world.ask(1, 'fetch "1-1"')[0] == "#[4.0 0.0]"
+    assert update(world, 2, 5, stay=2)[0].startswith("FAILED unreachable")
+    assert update(world, 1, 5, stay=9)[0].startswith("FAILED range")
     world.cut = set()
-    assert world.ask(2, back)[-1] == "SUCCESS"
-    assert world.ask(1, 'fetch "1-1"')[0] == "#[3.0 0.0]"
+    assert update(world, 2, 6, stay=2)[-1] == "SUCCESS"
+    assert heal(world) == ("#[6.0 0.0]", [1, 2, 3, 4, 6])
+
+
+def test_what_is_given_up_is_the_newest_position_in_a_zone_that_lost_its_journal(world):
+    stranded(world)
+    assert world.ask(3, 'poll "1-1"') == OK
+    world.servers[2].journal.clear()
+    world.servers[2].start()
+    assert heal(world) == ("#[1.0 0.0]", [1])
 
 
 def test_a_home_that_stalled_does_not_take_the_others_for_dead(world):
@@ -181,19 +228,16 @@ def test_a_home_that_stalled_does_not_take_the_others_for_dead(world):
     home = world.servers[1].zone
     home.home.claim(3, "1-1", world.now)
     home.tick(world.now + 2 * SILENCE)
-    assert (world.abandoned, zone_of(world, "1-1")) == (set(), 2)
+    assert zone_of(world, "1-1") == 2
 
 
-def test_a_visitor_who_stops_asking_to_leave_a_cut_off_zone_loses_nothing(world):
+def test_a_visitor_who_stops_asking_to_leave_a_cut_off_zone_stays(world):
     move(world, 2, "1-1", 1)
     world.cut = {2}
     phone = world.send(3, 'poll "1-1"', Phone())
     world.servers[3].zone.close(phone)
     world.run(2 * SILENCE)
-    assert move(world, 2, "1-1", 2)[-1] == "SUCCESS"
-    world.cut = set()
-    world.run(1)
-    assert world.ask(1, 'fetch "1-1"')[0] == "#[2.0 0.0]"
+    assert zone_of(world, "1-1") == 2
 
 
 def test_zones_at_rest_only_ping(world):

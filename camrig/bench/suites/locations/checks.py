@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise, product
-from math import inf
+from itertools import chain, pairwise, product
 from typing import Literal, TypeVar
 
 from camrig.bench.checks import Check, Miss, Result
 from camrig.bench.outages import periods
 from camrig.bench.suites.locations import reports as r
 from camrig.bench.suites.locations import rules
-from camrig.emulator.effects import Drop, Isolate, ProcessEffect
+from camrig.emulator.effects import Drop, Isolate, PowerOff, ProcessEffect, Signal
 from camrig.emulator.events import FaultBegan
 from camrig.emulator.model import Duration, below
 from camrig.emulator.plan import Process, Ready
@@ -20,7 +19,6 @@ from camrig.system.locations.protocol import home_of
 
 T = TypeVar("T")
 
-_UNREPORTED = 1.0  # a visited zone sends its fixes home four times a second
 _RECOVERY = 5.0  # for a server to restart, and for links and clients to come back
 
 
@@ -39,7 +37,7 @@ def _separates(fault: FaultBegan, near: list[str], far: list[str]) -> bool:
             ends = effect.sources, effect.destinations
             if any(one in first and other in second for first, second in (ends, ends[::-1])):
                 return True
-        elif (isinstance(effect, Isolate) and effect.node in (one, other)) or (
+        elif (isinstance(effect, Isolate | PowerOff) and effect.node in (one, other)) or (
             isinstance(effect, ProcessEffect) and effect.process.partition("/")[0] in (one, other)
         ):
             return True
@@ -50,16 +48,22 @@ def _cuts(run: RunRecord, near: list[str], far: list[str]) -> list[tuple[float, 
     return [(fault.at, end) for fault, end in periods(run) if _separates(fault, near, far)]
 
 
-def _strandings(run: RunRecord, visited: list[str], home: list[str]) -> list[tuple[float, float]]:
-    """When a visited zone was out of its home's reach. A home that merely stops loses nothing."""
+def _stops(fault: FaultBegan, host: str) -> bool:
+    """A server that is merely cut off or paused still has everything."""
+    return any(
+        (isinstance(effect, PowerOff) and effect.node == host)
+        or (isinstance(effect, Signal) and effect.process.partition("/")[0] == host)
+        for effect in fault.effects
+    )
+
+
+def _deaths(run: RunRecord, hosts: list[str]) -> list[float]:
+    """When the last of a zone's servers went down."""
+    downs = [[(f.at, end) for f, end in periods(run) if _stops(f, host)] for host in hosts]
     return [
-        (fault.at, end)
-        for fault, end in periods(run)
-        if _separates(fault, visited, home)
-        and (
-            _separates(fault, visited, visited)
-            or not all(isinstance(effect, ProcessEffect) for effect in fault.effects)
-        )
+        at
+        for at, _ in chain(*downs)
+        if all(any(start <= at <= end for start, end in spans) for spans in downs)
     ]
 
 
@@ -96,44 +100,23 @@ class UsersKept(Check):
 class PositionsFresh(Check):
     """`fetch` returns the last acknowledged position, or fails.
 
-    It may lack only what a visited zone had not told home when the two were parted, and only if
-    the visitor then turned to another zone. Once that one has acknowledged a fix, the zone that
-    was left is forgiven no later one.
+    It may lack only a visitor's newest fixes, from the last second of a zone that then died.
     """
 
     check: Literal["positions-fresh"] = "positions-fresh"
 
     def judge(self, run: RunRecord) -> Result:
-        servers, updates, fetches = _servers(run), _all(run, r.Updated), _all(run, r.Fetched)
-        cuts = {
-            (a, b): _strandings(run, servers[a], servers[b]) for a, b in product(servers, servers)
-        }
+        updates, fetches = _all(run, r.Updated), _all(run, r.Fetched)
+        deaths = {zone: _deaths(run, hosts) for zone, hosts in _servers(run).items()}
         by_user = defaultdict(list)
         for update in updates:
             by_user[update.user].append(update)
-        turns = defaultdict(list)
-        for at, turn in run.reports(r.Turned):
-            turns[turn.user].append((at, turn.zone))
         forgiven = set()
 
         def may_lose(update: r.Updated, fetch: r.Fetched) -> bool:
-            home = home_of(update.user)
-            elsewhere = [
-                (at, until)
-                for (at, zone), (until, _) in pairwise([*turns[update.user], (inf, 0)])
-                if zone != update.zone and at <= fetch.end + _UNREPORTED
-            ]
-            left = [other.end for other in by_user[update.user] if other.zone != update.zone]
-            if update.zone != home and any(
-                start - _UNREPORTED <= update.end <= end + _RECOVERY
-                and start <= fetch.end
-                and any(until >= start - _RECOVERY for _, until in elsewhere)
-                and not any(start + _UNREPORTED < at < update.end <= end for at in left)
-                for start, end in cuts[update.zone, home]
-            ):
+            if lost := rules.died_with_zone(update, fetch, deaths[update.zone]):
                 forgiven.add((update.user, update.place))
-                return True
-            return False
+            return lost
 
         stale = list(rules.stale(_all(run, r.Sent), updates, fetches, may_lose))
         if stale:
@@ -144,7 +127,7 @@ class PositionsFresh(Check):
         moves = sum(a.zone != b.zone for each in by_user.values() for a, b in pairwise(each))
         return Result.passed(
             f"{len(fetches)} fetches, {len(updates)} updates, {moves} migrations; "
-            f"{len(forgiven)} fixes were left behind in an unreachable zone"
+            f"{len(forgiven)} fixes died with a visited zone"
         )
 
 

@@ -97,7 +97,6 @@ class Shift:
         await user.approve(subscriber.user)
 
     async def _move(self, guard: Client, tracker: trackers.Tracker) -> None:
-        guard.on_turn = lambda zone: self.report(r.Turned(guard.user, zone))
         began = time.monotonic()
         while True:
             place = tracker(time.monotonic() - began)

@@ -40,13 +40,6 @@ class Sent(Struct, tag=True):
     place: Place
 
 
-class Turned(Struct, tag=True):
-    """From now on the user's updates or polls go to this zone, which asks for them to migrate."""
-
-    user: str
-    zone: int
-
-
 class Updated(Struct, tag=True):
     user: str
     place: Place

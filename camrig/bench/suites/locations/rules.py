@@ -14,6 +14,9 @@ from camrig.bench.suites.locations.reports import (
     Updated,
 )
 from camrig.system.locations.geo import Place
+from camrig.system.locations.protocol import home_of
+
+_NEWEST = 1.0  # seconds; a visited zone sends its fixes home four times in one
 
 
 def _order(sent: Iterable[Sent]) -> dict[tuple[str, Place | None], int]:
@@ -31,6 +34,12 @@ def lost(
     for each in subscribed:
         if each.user in final and each.subscriber not in (final[each.user] or ()):
             yield f"the subscription of {each.subscriber} to {each.user} is lost"
+
+
+def died_with_zone(update: Updated, fetch: Fetched, deaths: Iterable[float]) -> bool:
+    """The one thing that the thesis gives up. An acknowledgement may arrive after the death."""
+    visiting = update.zone != home_of(update.user)
+    return visiting and any(abs(at - update.end) <= _NEWEST and at <= fetch.end for at in deaths)
 
 
 def stale(
