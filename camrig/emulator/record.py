@@ -1,23 +1,39 @@
 """The run record: `events.jsonl`, which only the init appends to, and the logs beside it."""
 
 import os
+import re
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
-from camrig.emulator.events import FORMAT, AnyEvent, Event, Phase, Reported, RigBegan
+from camrig.emulator.events import (
+    FORMAT,
+    AnyEvent,
+    Event,
+    FramesDropped,
+    Phase,
+    Reported,
+    RigBegan,
+    Taking,
+    Traffic,
+    Turns,
+    Usage,
+)
 from camrig.emulator.targets import Targets
 from camrig.errors import UsageError
 
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
 EVENTS = "events.jsonl"
+# Nearly all of a long record. Lags are few, and are looked through again for every miss.
+_PLENTIFUL = (Usage, Taking, Traffic, Reported, Turns, FramesDropped)
+_BLOCK = 1 << 18
 
 
 def log_path(directory: Path, process: str) -> Path:
@@ -48,6 +64,38 @@ class _Header(msgspec.Struct):
     format: int
 
 
+class _OnDisk(Sequence[E]):
+    """The events of one kind, which are read from the file each time that they are gone through."""
+
+    def __init__(self, path: Path, kind: type[E]) -> None:
+        self._path, self._decoder = path, msgspec.json.Decoder(kind)
+        # msgspec writes the tag first, and no line break within a value.
+        self._lines = re.compile(rb'\n(\{"event":"%s".*)' % kind.__name__.encode())
+        self._count = self._start = self._stop = 0
+
+    def note(self, start: int, stop: int) -> None:
+        """There is one more, between those bytes."""
+        self._count, self._start, self._stop = self._count + 1, self._start or start, stop
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[E]:
+        stop = self._stop
+        with open(self._path, "rb") as file:
+            file.seek(self._start)
+            while block := file.read(min(_BLOCK, stop - file.tell())):
+                rest = b"" if block.endswith(b"\n") else file.readline()
+                lines = self._lines.findall(b"".join((b"\n", block, rest)))
+                yield from self._decoder.decode_lines(b"\n".join(lines))
+
+    def __getitem__(self, place: Any) -> Any:
+        return list(self)[place]
+
+    def __reversed__(self) -> Iterator[E]:
+        return reversed(list(self))
+
+
 class RunRecord:
     """A run's directory, for reading. The run may be going on, or may have been killed."""
 
@@ -55,6 +103,9 @@ class RunRecord:
         self.directory = directory
         self.latest = 0.0  # the time of the newest event
         self._events: dict[type, list[Event]] = defaultdict(list)
+        self._on_disk: dict[type, _OnDisk[Any]] = {
+            kind: _OnDisk(directory / EVENTS, kind) for kind in _PLENTIFUL
+        }
         self._phases: dict[str, float] = {}
         self._offset = 0
         self._decoder = msgspec.json.Decoder(AnyEvent)
@@ -76,14 +127,19 @@ class RunRecord:
                     event = self._decoder.decode(line)
                 except msgspec.DecodeError as error:
                     raise UsageError(f"{path} is damaged at byte {self._offset}: {error}") from None
-                self._offset += len(line)
-                self._events[type(event)].append(event)
+                start, self._offset = self._offset, self._offset + len(line)
+                if (its := self._on_disk.get(type(event))) is None:
+                    self._events[type(event)].append(event)
+                else:
+                    its.note(start, self._offset)
                 if isinstance(event, Phase):
                     self._phases[event.name] = event.at
                 self.latest = max(self.latest, event.at)
 
-    def events(self, kind: type[E]) -> list[E]:
-        return self._events[kind]  # type: ignore[return-value]
+    def events(self, kind: type[E]) -> Sequence[E]:
+        """Samples and reports are not held in memory: go through them once, and keep little."""
+        found: Sequence[Any] = self._on_disk.get(kind) or self._events[kind]
+        return found
 
     def reports(self, kind: type[T]) -> list[tuple[float, T]]:
         """What workloads wrote that reads as that type (a tagged Struct, say), with its time."""

@@ -1,6 +1,9 @@
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -12,7 +15,30 @@ from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
 
 _STRETCHES, _FEWEST_SAMPLES = 4, 3
+_RESOURCES = "memory", "descriptors", "threads", "zombies"
+_values = attrgetter(*_RESOURCES)
 Slack = Annotated[int, Field(ge=0)]
+
+
+@dataclass
+class _Life:
+    first: float
+    last: float = 0.0
+    samples: int = 0
+    floors: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by stretch, of each resource
+
+    def lower(self, usage: Usage) -> None:
+        share = (usage.at - self.first) / (self.last - self.first or 1)
+        stretch, values = min(int(share * _STRETCHES), _STRETCHES - 1), _values(usage)
+        self.floors[stretch] = tuple(map(min, self.floors.get(stretch, values), values))
+
+
+def _grows(floors: Sequence[int], slack: int) -> bool:
+    """A leak adds about the same each time. A cache that is filling up adds less and less, and a
+    helper that starts late adds it all at once."""
+    steps = [later - earlier for earlier, later in pairwise(floors)]
+    keeps_on = min(steps) > slack / 10 and steps[-1] >= sum(steps) / len(steps) / 3
+    return keeps_on and sum(steps) > slack
 
 
 class Resources(Check):
@@ -38,15 +64,16 @@ class Resources(Check):
     def judge(self, run: RunRecord) -> Result:
         names = run.targets.processes(self.target)
         judged, leaks = set(), {}
-        for (name, _), samples in self._lives(run, set(names)).items():
-            if len(samples) >= _STRETCHES * _FEWEST_SAMPLES:
+        for (name, _), life in self._lives(run, set(names)).items():
+            if life.samples >= _STRETCHES * _FEWEST_SAMPLES:
                 judged.add(name)
-                for resource in ("memory", "descriptors", "threads", "zombies"):
-                    if floors := self._growth(samples, resource):
+                by_resource = zip(*life.floors.values(), strict=True)
+                for resource, floors in zip(_RESOURCES, by_resource, strict=True):
+                    if _grows(floors, getattr(self, resource)):
                         shown = [
                             f"{n / 1e6:.0f} MB" if resource == "memory" else str(n) for n in floors
                         ]
-                        period = f"from {run.clock(samples[0].at)} to {run.clock(samples[-1].at)}"
+                        period = f"from {run.clock(life.first)} to {run.clock(life.last)}"
                         leaks[name, resource] = f"{name}: {resource} {', '.join(shown)} {period}"
         if leaks:
             growing = len({name for name, _ in leaks})
@@ -57,29 +84,24 @@ class Resources(Check):
             )
         return Result.passed(f"{len(names)} of {len(names)} are steady")
 
-    def _lives(self, run: RunRecord, names: set[str]) -> dict[tuple[str, int], list[Usage]]:
+    def _lives(self, run: RunRecord, names: set[str]) -> dict[tuple[str, int], _Life]:
+        """In two passes, so that no sample need be kept."""
+        lives: dict[tuple[str, int], _Life] = {}
+        for key, usage in self._samples(run, names):
+            life = lives.get(key) or lives.setdefault(key, _Life(usage.at))
+            life.last, life.samples = usage.at, life.samples + 1
+        for key, usage in self._samples(run, names):
+            lives[key].lower(usage)
+        return lives
+
+    def _samples(self, run: RunRecord, names: set[str]) -> Iterator[tuple[tuple[str, int], Usage]]:
         starts = defaultdict(list)
         for start in run.events(ProcessStarted):
             starts[start.process].append(start.at)
-        lives, zero, end = defaultdict(list), run.zero, run.end
+        # Until time zero, a server's clients are still arriving.
+        earliest, end = run.zero + self.warm_up, run.end
         for usage in run.events(Usage):
-            if usage.process in names and usage.at <= end:
+            if usage.process in names and earliest <= usage.at <= end:
                 life = bisect_right(starts[usage.process], usage.at) - 1
-                # Until time zero, a server's clients are still arriving.
-                if usage.at >= max(starts[usage.process][life], zero) + self.warm_up:
-                    lives[usage.process, life].append(usage)
-        return lives
-
-    def _growth(self, samples: list[Usage], resource: str) -> list[int] | None:
-        start, span = samples[0].at, samples[-1].at - samples[0].at
-        stretches: dict[int, list[int]] = defaultdict(list)
-        for sample in samples:
-            stretch = min(int((sample.at - start) / span * _STRETCHES), _STRETCHES - 1)
-            stretches[stretch].append(getattr(sample, resource))
-        floors = [min(values) for values in stretches.values()]
-        steps = [later - earlier for earlier, later in pairwise(floors)]
-        # A cache that is filling up adds less and less; a leak adds about the same each time.
-        # A helper that starts late adds it all at once, whatever else creeps up.
-        slack = getattr(self, resource)
-        keeps_on = min(steps) > slack / 10 and steps[-1] >= sum(steps) / len(steps) / 3
-        return floors if keeps_on and sum(steps) > slack else None
+                if usage.at >= starts[usage.process][life] + self.warm_up:
+                    yield (usage.process, life), usage

@@ -1,7 +1,9 @@
 """The log lines that bear on a check that did not pass."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from camrig.bench.outcome import Judged
@@ -29,7 +31,8 @@ def _around(run: RunRecord, process: str, at: float | None) -> list[str]:
     """Logs need no time stamps for this: each usage sample notes how long the log was."""
     path = run.log(process)
     samples = run.events(Usage) if at is not None else []
-    sizes = [each.logged for each in samples if each.process == process and each.at <= (at or 0)]
+    earlier = takewhile(lambda each: each.at <= (at or 0), samples)
+    sizes = deque((each.logged for each in earlier if each.process == process), maxlen=1)
     if not sizes:
         return tail(path, 2 * _AROUND)
     with open(path, "rb") as log:

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -17,11 +18,14 @@ _COLUMNS, _FINEST = 1000, 0.5
 _BETWEEN_READS = 2.0  # a client that reads in bursts is still watching in between
 _MOST_LINES = 8
 
+T = TypeVar("T")
+Line = list[float | None]
+
 
 class Chart(Struct):
     title: str
     unit: str
-    lines: dict[str, list[float | None]]
+    lines: dict[str, Line]
 
 
 class Timeline(Struct):
@@ -45,17 +49,16 @@ class _Grid:
         first, last = math.floor((start - self.zero) * scale), math.floor((end - self.zero) * scale)
         return range(max(first, 0), min(last + 1, self.count))
 
-    def line(self, samples: Iterable[tuple[float, float, float]]) -> list[float | None]:
-        """The greatest value in each column, so that no peak is averaged away."""
-        line: list[float | None] = [None] * self.count
-        for start, end, value in samples:
-            for column in self.span(start, end):
-                line[column] = max(line[column] or 0, round(value, 2))
-        return line
+    def lines(self) -> defaultdict[str, Line]:
+        return defaultdict(lambda: [None] * self.count)
 
-    def chart(
-        self, title: str, unit: str, lines: Iterable[tuple[str, list[float | None]]]
-    ) -> Chart:
+    def plot(self, line: Line, start: float, end: float, value: float) -> None:
+        """The greatest value in each column counts, so that no peak is averaged away."""
+        for column in self.span(start, end):
+            if (highest := line[column]) is None or value > highest:
+                line[column] = value
+
+    def chart(self, title: str, unit: str, lines: Iterable[tuple[str, Line]]) -> Chart:
         """Lines of one name are added up, and the largest are kept."""
         named = defaultdict(list)
         for name, line in lines:
@@ -72,36 +75,35 @@ def _sum(values: tuple[float | None, ...]) -> float | None:
     return round(sum(known), 2) if known else None
 
 
-def _loads(run: RunRecord, grid: _Grid) -> Iterator[tuple[str, list[float | None]]]:
-    by_host = defaultdict(list)
-    for sample in run.events(Traffic):
-        by_host[sample.node].append(sample)
-    for host, samples in by_host.items():
-        for way in ("received", "sent"):
-            rates = (
-                (a.at, b.at, max(getattr(b, way) - getattr(a, way), 0) * 8e-6 / (b.at - a.at))
-                for a, b in pairwise(samples)
-            )
-            yield f"{host} {way}", grid.line(rates)
+def _successive(samples: Iterable[T], key: Callable[[T], str]) -> Iterator[tuple[T, T]]:
+    """Each sample with the one before it of the same thing."""
+    last: dict[str, T] = {}
+    for sample in samples:
+        if before := last.get(name := key(sample)):
+            yield before, sample
+        last[name] = sample
 
 
 def _charts(run: RunRecord, grid: _Grid) -> list[Chart]:
-    usage, lags = defaultdict(list), defaultdict(list)
-    for sample in run.events(Usage):
-        usage[sample.process].append(sample)
+    loads, cpu, memory, lags = (grid.lines() for _ in range(4))
+    for was, now in _successive(run.events(Traffic), attrgetter("node")):
+        for way in ("received", "sent"):
+            rate = max(getattr(now, way) - getattr(was, way), 0) * 8e-6 / (now.at - was.at)
+            grid.plot(loads[f"{now.node} {way}"], was.at, now.at, rate)
+    for a, b in _successive(run.events(Usage), attrgetter("process")):
+        grid.plot(cpu[b.process], a.at, b.at, 100 * max(b.cpu - a.cpu, 0) / (b.at - a.at))
+        grid.plot(memory[b.process], a.at, b.at, b.memory / 1e6)
     for lag in run.events(Lag):
-        lags[lag.source].append((lag.since, lag.at, 1000 * lag.worst))
-    cpu, memory = [], []
-    for process, samples in usage.items():
-        name, pairs = group_of(process, run.rig.processes.get(process)), list(pairwise(samples))
-        busy = ((a.at, b.at, 100 * max(b.cpu - a.cpu, 0) / (b.at - a.at)) for a, b in pairs)
-        cpu.append((name, grid.line(busy)))
-        memory.append((name, grid.line((a.at, b.at, b.memory / 1e6) for a, b in pairs)))
+        grid.plot(lags[lag.source], lag.since, lag.at, 1000 * lag.worst)
+
+    def grouped(lines: dict[str, Line]) -> Iterator[tuple[str, Line]]:
+        return ((group_of(name, run.rig.processes.get(name)), lines[name]) for name in lines)
+
     return [
-        grid.chart("NIC load", "Mbit/s", _loads(run, grid)),
-        grid.chart("CPU", "% of a core", cpu),
-        grid.chart("Memory", "MB", memory),
-        grid.chart("Emulator lag", "ms", ((name, grid.line(its)) for name, its in lags.items())),
+        grid.chart("NIC load", "Mbit/s", loads.items()),
+        grid.chart("CPU", "% of a core", grouped(cpu)),
+        grid.chart("Memory", "MB", grouped(memory)),
+        grid.chart("Emulator lag", "ms", lags.items()),
     ]
 
 
