@@ -5,43 +5,81 @@ It keeps nothing. Until both are done it answers with an error, and Swank sends 
 
 import asyncio
 import sys
+import time
 
 import aiohttp
 import msgspec
 from aiohttp import web
 
-from camrig.bench.suites.world.site import centre
-from camrig.system.locations.client import Client, Refused, Unavailable
+from camrig.bench.suites.world.site import GUARDS, Order, centre
+from camrig.system.locations.client import Client, Message, Refused, Unavailable
+from camrig.system.locations.geo import Place
 from camrig.system.swank.client import Alert
 
 _REACH = 50_000  # metres; a guard in another city is no help
-_PATIENCE = 5.0  # well within the time that Swank waits for an answer
+_FRESH = 3.0  # seconds; guards report each second
+_PATIENCE = 2.0
+_IN_ALL = 8.0  # within the time that Swank waits for an answer
 
 
-async def main(port: int, locations: str, evidence: str) -> None:
-    async with Client(locations, patience=_PATIENCE) as client, aiohttp.ClientSession() as session:
-        here = centre(client, locations)
-        await client.register(here)
+class Dispatcher:
+    def __init__(
+        self, client: Client, site: Place, session: aiohttp.ClientSession, intake: str
+    ) -> None:
+        self._client, self._site, self._session, self._intake = client, site, session, intake
+        self._awaited: dict[str, asyncio.Event] = {}
 
-        async def dispatch(request: web.Request) -> web.Response:
-            body = await request.read()
-            alert = msgspec.json.decode(body, type=Alert)
-            try:
-                async with session.post(evidence, data=body, raise_for_status=True):
+    async def listen(self) -> None:
+        async for event in self._client.events():
+            if isinstance(event, Message) and (answered := self._awaited.get(event.text)):
+                answered.set()
+
+    async def dispatch(self, request: web.Request) -> web.Response:
+        body = await request.read()
+        alert = msgspec.json.decode(body, type=Alert)
+        try:
+            async with asyncio.timeout(_IN_ALL):
+                async with self._session.post(self._intake, data=body, raise_for_status=True):
                     pass
-                if not (nearest := await client.nearby(here, _REACH, count=1)):
-                    return web.Response(status=503, text="no guard is known to be near")
-                await client.tell(nearest[0].user, f"{alert.id} {alert.camera} {alert.end}")
-            except (aiohttp.ClientError, Refused, Unavailable) as error:
-                print(f"alert {alert.id} must wait: {error!r}", flush=True)
-                return web.Response(status=503)
-            return web.Response(status=204)
+                await self._send_guard(alert)
+        except (aiohttp.ClientError, Refused, Unavailable, TimeoutError) as error:
+            print(f"alert {alert.id} must wait: {error!r:.200}", flush=True)
+            return web.Response(status=503)
+        return web.Response(status=204)
 
-        application = web.Application()
-        application.router.add_post("/", dispatch)
+    async def _send_guard(self, alert: Alert) -> None:
+        # Just after a cut has healed, some guards are back and others still stand where it began.
+        since = time.time() - _FRESH
+        guards = await self._client.nearby(self._site, _REACH)
+        if (fresh := sum(guard.time >= since for guard in guards)) < GUARDS:
+            raise Unavailable(f"only {fresh} of {GUARDS} guards have just said where they are")
+        order = Order(alert.id, alert.camera, alert.end, since, time.time())
+        # `tell` succeeds once the order is written to a connection, which may be dead.
+        answered = self._awaited[alert.id] = asyncio.Event()
+        try:
+            await self._client.tell(guards[0].user, str(order))
+            await asyncio.wait_for(answered.wait(), _PATIENCE)
+        finally:
+            self._awaited.pop(alert.id, None)
+
+
+async def _serve(port: int, locations: str, intake: str) -> None:
+    async with Client(locations, patience=_PATIENCE) as client, aiohttp.ClientSession() as session:
+        site = centre(client, locations)
+        await client.register(site)
+        dispatcher, application = Dispatcher(client, site, session, intake), web.Application()
+        application.router.add_post("/", dispatcher.dispatch)
         await (runner := web.AppRunner(application)).setup()
         await web.TCPSite(runner, "127.0.0.1", port).start()
-        await asyncio.Future()
+        await dispatcher.listen()
+
+
+async def main(port: int, locations: str, intake: str) -> None:
+    while True:
+        try:
+            await _serve(port, locations, intake)
+        except Unavailable as error:  # only before it has registered
+            print(f"waiting for Locations: {error}", flush=True)
 
 
 if __name__ == "__main__":

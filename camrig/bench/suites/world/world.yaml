@@ -4,60 +4,53 @@ seed: 1
 duration: 80s
 plugins: [camrig.bench.suites.swank.checks, camrig.bench.suites.world.checks]
 
-# Every zone runs the same programs. The secrets are no secrets: nothing leaves the rig.
-x-env: &env
-  CAMRIG_SWANK_SECRET: only-inside-this-rig
+# Every zone runs the same programs; start.sh has their options.
+x-service: &service
+  restart: always
+  env: {KEEPS: &keeps 7MB}  # of each camera's video
 x-server: &server
   nic: {rate: 1gbit, buffer: 8MB}
   run:
-    streams:  # 1000 channels of 7 MB keep the video under 8 GB
-      command: camrig system streams serve --listen 127.0.0.1:7400 --data video --max-size 7MB
-      restart: always
+    streams:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" streams
       ready: {port: 7400}
     locations:
-      command: >-
-        echo rig > secret; zones="$CAMRIG_SCENARIO_DIR/zones.toml";
-        exec camrig system locations serve --open --listen 0.0.0.0:7500 --zones "$zones"
-        --zone "$(grep ^servers "$zones" | grep -n "$(uname -n)" | cut -d: -f1)"
-        --secret secret --data locations
-      restart: always
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" locations
       ready: {log: serving zone}
     intake:
-      command: >-
-        camrig system queue evidence --streams tcp://127.0.0.1:7400 --out evidence --margin 3s
-        --listen 127.0.0.1:8090
-      restart: always
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" intake
       ready: {port: 8090}
     worker:
-      command: CAMRIG_STREAMS_TOKEN=$(cat video/token) exec camrig system worker
-      restart: always
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" worker
       after: [streams, intake]
+      ready: {log: waiting for tasks}
     dispatcher:
-      command: >-
-        exec python3 -m camrig.bench.suites.world.dispatcher 8091 "$(uname -n):7500"
-        http://127.0.0.1:8090/
-      restart: always
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" dispatcher
       after: [locations, intake]
       ready: {port: 8091}
     swank:
-      command: >-
-        grep -E "^name,|,$(uname -n | cut -d- -f1)," "$CAMRIG_CAMERAS" > cameras.csv;
-        exec camrig system swank serve --cameras cameras.csv --listen 0.0.0.0:80 --data data
-        --interval 5s --detectors 1 --record tcp://127.0.0.1:7400 --record-token-file video/token
-        --webhook http://127.0.0.1:8091/
-      env: *env
-      restart: always
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" swank
       after: [streams, dispatcher]
       ready: {port: 80}
+    janitor:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" janitor
 x-desk: &desk
   run:
     spotter:
-      command: exec python3 -m camrig.bench.suites.swank.spotter "http://$(uname -n | cut -d- -f1)-server"
-      env: *env
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" spotter
       after: "*/swank"
       ready: {log: watching}
     guards:
-      command: exec python3 -m camrig.bench.suites.world.guards "$(uname -n | cut -d- -f1)-server:7500"
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" guards
       after: "*/locations"
       ready: {log: on duty}
 
@@ -87,36 +80,50 @@ zones:
       pier: {count: 100, video: {bitrate: 50kbit}}
     hosts: {trondheim-server: *server, trondheim-desk: *desk}
 
+# The piers never have an intruder, so that there are always quiet cameras to judge.
+x-visited: &visited [boston, atlanta, pasadena, quay-*]
 faults:
-  - {at: 10s, for: 20s, fault: intruder, target: "*", share: 0.5%}
+  - {at: 10s, for: 20s, fault: intruder, target: *visited, share: 0.5%}
   - {at: 12s, fault: kill, target: "*/swank/detector*", signal: SEGV}
   - {at: 14s, fault: corrupt-pipe, target: "*/swank/web"}
   - {at: 25s, for: 20s, fault: partition, target: [boston-server, boston-desk]}
   - {at: 28s, for: 20s, fault: intruder, target: lobby-1}
   - {at: 30s, for: 15s, fault: partition, target: [[boston, trondheim], [atlanta, pasadena]]}
   - {at: 32s, for: 12s, fault: zone-outage, target: pasadena}
-  - {at: 50s, for: 20s, fault: intruder, target: "*", share: 0.5%}
+  - {at: 50s, for: 20s, fault: intruder, target: *visited, share: 0.5%}
   - {at: 54s, fault: kill, target: atlanta-server/locations}
   - {at: 56s, fault: kill, target: trondheim-server/streams}
   - {at: 58s, fault: kill, target: boston-server/worker}
 
+# Zones share little, so a fault that strikes several at once tries several cases at once.
 chaos:
   storm: 45s
-  calm: 30s
-  overlap: 5
+  every: 1s
+  overlap: 6
   faults:
-    - {fault: intruder, target: "*", pick: [1, 3], for: 20s, weight: 3}
-    - {fault: kill, target: "*/swank/detector*", pick: 1, signal: SEGV}
-    - {fault: kill, target: ["*/swank/reader", "*/streams", "*/locations", "*/worker"], pick: 1}
-    - {fault: kill, target: ["*/intake", "*/dispatcher"], pick: 1}
-    - {fault: corrupt-pipe, target: "*/swank/web", pick: 1}
-    - {fault: reboot, target: "*", pick: [1, 20]}
+    - {fault: intruder, target: *visited, pick: [2, 4], for: 20s, weight: 3}
+    - {fault: kill, target: "*/swank/detector*", pick: [1, 4], signal: SEGV}
+    - {fault: kill, target: "*/swank/reader", pick: 1}
+    - {fault: corrupt-pipe, target: "*/swank/web", pick: [1, 4]}
+    - {fault: kill, target: "*/streams", pick: [1, 4], weight: 2}
+    # Boston's video fills Swank's buffer in 8 s, after which Swank drops some, as it should.
+    - {fault: pause, target: "*/streams", pick: [1, 4], for: [1s, 4s]}
+    - {fault: kill, target: "*/worker", pick: [1, 4], weight: 2}
+    - {fault: kill, target: "*/locations", pick: [1, 4], for: [1s, 10s]}
+    - {fault: kill, target: ["*/intake", "*/dispatcher"], pick: [1, 4], for: [1s, 10s]}
+    - {fault: pause, target: ["*/locations", "*/worker"], pick: [1, 4], for: [2s, 15s]}
+    - {fault: reboot, target: "*", pick: [1, 5], for: [2s, 15s]}
     - {fault: unplug, target: "*-desk", pick: 1}
-    - {fault: partition, target: "*", pick: [1, 2]}
-    - {fault: zone-outage, target: "*", pick: 1}
+    - {fault: partition, target: "*", pick: [1, 2], weight: 0.5}
+    - {fault: zone-outage, target: "*", pick: 1, weight: 0.5}
 
 checks:
   - {check: cameras-watched, within: 15s}
-  - {check: incidents-handled, by: "*-server", within: 90s}
+  - {check: incidents-handled, by: "*-server", recorder: "*/swank", keeps: *keeps, within: 30s}
   - {check: quiet-cameras-unreported}
+  - {check: video-bounded, under: video, at-most: 7.5GB}
+  - {check: video-bounded, under: evidence, at-most: 500MB}
   - {check: running, within: 10s}
+  - {check: resources, target: ["*/swank", "*/streams", "*/locations", "*/intake", "*/dispatcher"]}
+  # A worker loads FFmpeg and libvips, about 120 MB, in steps as its first task goes on.
+  - {check: resources, target: "*/worker", memory: 150MB}

@@ -1,0 +1,160 @@
+# `world`, with each zone's queue and Locations on three NATS servers, and a spare for Locations.
+# It needs nats-server.
+name: world-ha
+seed: 1
+duration: 80s
+plugins: [camrig.bench.suites.swank.checks, camrig.bench.suites.world.checks]
+
+# Every zone runs the same programs; start.sh has their options.
+x-service: &service
+  restart: always
+  env: {KEEPS: &keeps 7MB, HA: "yes"}  # of each camera's video
+x-server: &server
+  nic: {rate: 1gbit, buffer: 8MB}
+  run:
+    nats: &nats
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" nats
+      ready: {port: 4222}
+    streams:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" streams
+      ready: {port: 7400}
+    locations: &locations
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" locations
+      after: "*/nats"
+      ready: {port: 7500}
+    intake:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" intake
+      after: "*/nats"
+      ready: {port: 8090}
+    worker:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" worker
+      after: [streams, intake]
+      ready: {log: waiting for tasks}
+    dispatcher:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" dispatcher
+      after: [locations, intake]
+      ready: {port: 8091}
+    swank:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" swank
+      after: [streams, dispatcher]
+      ready: {port: 80}
+    janitor:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" janitor
+x-spare: &spare
+  run: {nats: *nats, locations: *locations}
+x-witness: &witness
+  run: {nats: *nats}
+x-desk: &desk
+  run:
+    spotter:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" spotter
+      after: "*/swank"
+      ready: {log: watching}
+    guards:
+      <<: *service
+      command: sh "$CAMRIG_SCENARIO_DIR/start.sh" guards
+      after: "*/locations"
+      ready: {log: on duty}
+
+zones:
+  boston:
+    at: [42.36, -71.09]
+    cameras:
+      lobby: {count: 103, video: {bitrate: 1mbit}}
+      hall: {count: 150, video: {bitrate: 150kbit}}
+    hosts:
+      boston-server: *server
+      boston-spare: *spare
+      boston-witness: *witness
+      boston-desk: *desk
+  atlanta:
+    at: [33.78, -84.4]
+    cameras:
+      dock: {count: 147, video: {bitrate: 500kbit}}
+      fence: {count: 100, video: {bitrate: 50kbit}}
+    hosts:
+      atlanta-server: *server
+      atlanta-spare: *spare
+      atlanta-witness: *witness
+      atlanta-desk: *desk
+  pasadena:
+    at: [34.2, -118.17]
+    cameras:
+      lot: {count: 150, video: {bitrate: 320kbit}}
+      shed: {count: 100, video: {bitrate: 150kbit}}
+    hosts:
+      pasadena-server: *server
+      pasadena-spare: *spare
+      pasadena-witness: *witness
+      pasadena-desk: *desk
+  trondheim:
+    at: [63.42, 10.4]
+    cameras:
+      quay: {count: 150, video: {bitrate: 320kbit}}
+      pier: {count: 100, video: {bitrate: 50kbit}}
+    hosts:
+      trondheim-server: *server
+      trondheim-spare: *spare
+      trondheim-witness: *witness
+      trondheim-desk: *desk
+
+# The piers never have an intruder, so that there are always quiet cameras to judge.
+x-visited: &visited [boston, atlanta, pasadena, quay-*]
+faults:
+  - {at: 10s, for: 20s, fault: intruder, target: *visited, share: 0.5%}
+  - {at: 12s, fault: kill, target: "*/swank/detector*", signal: SEGV}
+  - {at: 14s, fault: corrupt-pipe, target: "*/swank/web"}
+  - {at: 25s, for: 20s, fault: partition, target: [boston-server, boston-desk]}
+  - {at: 28s, for: 20s, fault: intruder, target: lobby-1}
+  - {at: 30s, for: 15s, fault: partition, target: [[boston, trondheim], [atlanta, pasadena]]}
+  - {at: 32s, for: 12s, fault: zone-outage, target: pasadena}
+  - {at: 50s, for: 20s, fault: intruder, target: *visited, share: 0.5%}
+  - {at: 52s, for: 20s, fault: power-cut, target: [boston-spare, pasadena-witness]}
+  - {at: 54s, for: 20s, fault: kill, target: atlanta-server/locations}
+  - {at: 55s, for: 20s, fault: kill, target: trondheim-server/nats}
+  - {at: 56s, fault: kill, target: trondheim-server/streams}
+  - {at: 58s, fault: kill, target: boston-server/worker}
+
+# Zones share little, so a fault that strikes several at once tries several cases at once.
+chaos:
+  storm: 45s
+  every: 1s
+  overlap: 6
+  faults:
+    - {fault: intruder, target: *visited, pick: [2, 4], for: 20s, weight: 3}
+    - {fault: kill, target: "*/swank/detector*", pick: [1, 4], signal: SEGV}
+    - {fault: kill, target: "*/swank/reader", pick: 1}
+    - {fault: corrupt-pipe, target: "*/swank/web", pick: [1, 4]}
+    - {fault: kill, target: "*/streams", pick: [1, 4], weight: 2}
+    # Boston's video fills Swank's buffer in 8 s, after which Swank drops some, as it should.
+    - {fault: pause, target: "*/streams", pick: [1, 4], for: [1s, 4s]}
+    - {fault: kill, target: "*/worker", pick: [1, 4], weight: 2}
+    - {fault: kill, target: "*/locations", pick: [1, 4], for: [1s, 10s]}
+    - {fault: kill, target: ["*/intake", "*/dispatcher"], pick: [1, 4], for: [1s, 10s]}
+    - {fault: pause, target: ["*/locations", "*/worker"], pick: [1, 4], for: [2s, 15s]}
+    - {fault: kill, target: "*/nats", pick: [1, 3], for: [1s, 15s]}
+    - {fault: power-cut, target: ["*-spare", "*-witness"], pick: 1}
+    - {fault: reboot, target: "*", pick: [1, 5], for: [2s, 15s]}
+    - {fault: unplug, target: "*-desk", pick: 1}
+    - {fault: partition, target: "*", pick: [1, 2], weight: 0.5}
+    - {fault: zone-outage, target: "*", pick: 1, weight: 0.5}
+
+checks:
+  - {check: cameras-watched, within: 15s}
+  - {check: incidents-handled, by: "*-server", recorder: "*/swank", keeps: *keeps, within: 30s}
+  - {check: quiet-cameras-unreported}
+  - {check: video-bounded, under: video, at-most: 7.5GB}
+  - {check: video-bounded, under: evidence, at-most: 500MB}
+  - {check: running, within: 10s}
+  - {check: resources, target: ["*/swank", "*/streams", "*/locations", "*/intake", "*/dispatcher"]}
+  # A worker loads FFmpeg and libvips, about 120 MB, in steps as its first task goes on.
+  - {check: resources, target: "*/worker", memory: 150MB}

@@ -1,0 +1,44 @@
+"""The whole system, with two cameras in each group."""
+
+import shutil
+
+import pytest
+
+from camrig import load
+from tests.bench.suites.world.small import small
+from tests.rigs import camrig, checks
+from tests.support import require
+
+
+def groups(world):
+    return [group for zone in world.zones.values() for group in zone.cameras.values()]
+
+
+def test_the_world_has_its_thousand_cameras_and_can_be_soaked():
+    world = load("world")
+    assert sum(group.count for group in groups(world)) == 1000
+    drawn = {fault.fault for fault in world.soaked(600).faults}
+    assert drawn >= {"intruder", "kill", "zone-outage"}
+
+
+def test_world_ha_is_the_world_with_more():
+    world, ha = load("world"), load("world-ha")
+    assert (groups(ha), ha.checks) == (groups(world), world.checks)
+    assert all(choice in ha.chaos.faults for choice in world.chaos.faults)
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize("name", ["world", "world-ha"])
+def test_incidents_are_handled_and_wrong_evidence_is_caught(tmp_path, name):
+    if name == "world-ha":
+        require("nats-server")
+    run = tmp_path / "run"
+    done = camrig("run", small(tmp_path, name), "--out", run)
+    assert done.returncode == 0, done.stdout
+
+    clip = next(run.glob("hosts/boston-server/evidence/*/clip.mp4"))
+    others = set(run.glob("hosts/*/evidence/*/clip.mp4")) - set(run.glob("hosts/boston*/*/*/*"))
+    shutil.copyfile(others.pop(), clip)
+    assert camrig("check", run).returncode == 1
+    assert "holds footage of" in checks(run)["incidents-handled"]["evidence"][0]
