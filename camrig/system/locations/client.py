@@ -166,16 +166,16 @@ class Client:
         others get one try, so that a zone that is cut off can still find its people."""
         line, router = _line("nearby", place, metres, count), self._router
         nearest, *others = router.by_distance(place)
-        first, *rest = await asyncio.gather(
+        first, rest = await asyncio.gather(
             router.ask(lambda: line, lambda: [nearest]),
-            *(router.ask_once(zone, lambda: line) for zone in others),
+            asyncio.gather(*(router.ask_once(zone, lambda: line) for zone in others)),
         )
         return neighbours([first, *zip(others, rest, strict=True)], count)
 
     def events(self) -> AsyncGenerator[Sighting | Message, None]:
         """The moves of those whom this user follows, never backwards, and messages. It outlasts
         outages. A reader that falls behind gets only each user's newest move."""
-        return self._poller.events(self.user, self._own.zones)
+        return self._poller.events(lambda: f'poll "{self.user}"', lambda: self._own.zones())
 
     @property
     def _own(self) -> Updater:

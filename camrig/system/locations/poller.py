@@ -22,9 +22,9 @@ class Poller:
         self.polling = asyncio.Event()
 
     async def events(
-        self, user: str, zones: Callable[[], list[int]]
+        self, line: Callable[[], str], zones: Callable[[], list[int]]
     ) -> AsyncGenerator[Sighting | Message, None]:
-        poller = asyncio.create_task(self._poll(user, zones))
+        poller = asyncio.create_task(self._poll(line, zones))
         poller.add_done_callback(lambda _: self._news.set())
         try:
             while not poller.done():
@@ -38,13 +38,11 @@ class Poller:
             self.polling.clear()
             self._router.close()  # the only way to end a poll; other requests dial again
 
-    async def _poll(self, user: str, zones: Callable[[], list[int]]) -> None:
+    async def _poll(self, line: Callable[[], str], zones: Callable[[], list[int]]) -> None:
         while True:
             self._again.clear()
             try:
-                self._router.responsible, _ = await self._router.ask(
-                    lambda: f'poll "{user}"', zones
-                )
+                self._router.responsible, _ = await self._router.ask(line, zones)
             except Unavailable:
                 self.polling.clear()
             else:

@@ -51,7 +51,7 @@ def test_history_keeps_to_its_share_of_memory_and_a_snapshot_drops_what_expired(
 
 
 @pytest.mark.parametrize(
-    ("data", "message"), [(msgspec.msgpack.encode((2, 1, [])), "format 2"), (b"\x93", "damaged")]
+    ("data", "message"), [(msgspec.msgpack.encode((9, 1, [])), "format 9"), (b"\x93", "damaged")]
 )
 def test_a_journal_that_cannot_be_read_is_refused(data, message):
     with pytest.raises(UsageError, match=message):

@@ -46,7 +46,8 @@ class Shift:
             host, clerk = os.uname().nodename, await stack.enter_async_context(Client(self._server))
             for zone in clerk.zones.values():
                 self.report(r.Listed(zone.id, [server.host for server in zone.servers]))
-            here = next(z for z in clerk.zones.values() if self._server in map(str, z.servers))
+            seed_server = self._server.split(",")[0]
+            here = next(z for z in clerk.zones.values() if seed_server in map(str, z.servers))
             places = [clerk.zones[zone].at for zone in sorted(clerk.zones)]
             first = places.index(here.at)
             tour = places[first:] + places[:first]
@@ -147,7 +148,7 @@ def main() -> None:
 @click.option("--gpx", type=Path, help="The route of one guard.")
 @click.option("--speedup", type=click.FloatRange(0, min_open=True), default=1.0)
 def patrol(server: str, gpx: Path | None, speedup: float) -> None:
-    """Run seven guards beside SERVER, a HOST:PORT as the zones file gives it."""
+    """Run seven guards beside SERVER, a HOST:PORT as in the zones file; spares follow commas."""
     try:
         own = trackers.from_gpx(gpx, speedup) if gpx else None
     except UsageError as error:
