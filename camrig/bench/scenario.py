@@ -33,6 +33,7 @@ from camrig.errors import UsageError
 from camrig.units import format_duration
 
 FORMAT = 1
+MOST_MATCHES = 10_000_000  # each target may have to be tried on every node and process
 
 
 def _one_of(family: type[Kind]) -> BeforeValidator:
@@ -94,6 +95,10 @@ class Scenario(Topology):
     @model_validator(mode="after")
     def _aimed(self) -> Self:
         targets = Targets.of(lay_out(self))
+        aimed = [*self.faults, *self.checks, *(choice.fault for choice in self.chaos.faults)]
+        most = MOST_MATCHES // (len(targets.entries) + len(targets.camera_of) + 1)
+        if len(aimed) > most:
+            raise Mistake(f"a rig of this size takes {most} faults and checks at most", "faults")
         self.schedule(targets)
         for place, check in enumerate(self.checks):
             with below("checks", place), _plugin_code(check.check):

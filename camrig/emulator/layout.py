@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 from ipaddress import IPv4Address, IPv4Network
 from itertools import combinations
 from typing import Any
 
 from msgspec.structs import replace
 
-from camrig.emulator import inventory, plan, topology
+from camrig.emulator import plan, topology
 from camrig.emulator.camera_group import MOST_CAMERAS
-from camrig.emulator.model import Location, Mistake, below
-from camrig.emulator.targets import Targets
+from camrig.emulator.model import Mistake, below
+from camrig.emulator.processes import planned_processes
 from camrig.errors import suggest
 from camrig.netns.shape import Shape
 
@@ -71,57 +70,6 @@ def _links(world: topology.Topology) -> Iterator[plan.Link]:
 def _shape(way: topology.Direction, distance: float) -> Shape:
     delay = distance if way.delay is None else way.delay
     return replace(way.shape(), rate=way.rate or _GIGABIT, delay=delay)
-
-
-def _processes(world: topology.Topology, nodes: plan.Plan) -> list[plan.Process]:
-    cameras, targets = {camera.name: camera for camera in nodes.cameras}, Targets.of(nodes)
-    found: dict[str, tuple[plan.Process, Location]] = {}
-    for zone_name, zone in world.zones.items():
-        for host_name, host in zone.hosts.items():
-            for name, run in host.run.items():
-                where = ("zones", zone_name, "hosts", host_name, "run", name)
-                patience = world.stop_timeout if run.stop_timeout is None else run.stop_timeout
-                after = [
-                    each if "/" in each or each not in host.run else f"{host_name}/{each}"
-                    for each in run.after
-                ]
-                one = plan.Process(
-                    f"{host_name}/{name}",
-                    run.command,
-                    run.env,
-                    run.restart == "always",
-                    after,
-                    plan.Ready(**dict(run.ready)),
-                    patience,
-                )
-                with below(*where, "each"):
-                    copies = [_copy(one, cameras[c]) for c in targets.cameras(run.each or [])]
-                for process in copies or [one]:
-                    if process.name in found:
-                        raise Mistake(f'there is already a process "{process.name}"', *where)
-                    found[process.name] = process, where
-    return _ordered(found, Targets.of(replace(nodes, processes=[p for p, _ in found.values()])))
-
-
-def _copy(process: plan.Process, camera: plan.Camera) -> plan.Process:
-    env = inventory.variables(camera) | process.env
-    return replace(process, name=f"{process.name}-{camera.name}", env=env, camera=camera.name)
-
-
-def _ordered(
-    found: dict[str, tuple[plan.Process, Location]], targets: Targets
-) -> list[plan.Process]:
-    after = {}
-    for name, (process, where) in found.items():
-        with below(*where, "after"):
-            after[name] = targets.processes(process.after)
-    try:
-        TopologicalSorter(after).prepare()
-    except CycleError as error:
-        circle = error.args[1]
-        message = f"these wait for each other: {', '.join(circle)}; drop one `after`"
-        raise Mistake(message, *found[circle[0]][1], "after") from None
-    return [replace(process, after=after[name]) for name, (process, _) in found.items()]
 
 
 def _node(name: str, zone: str, address: IPv4Address) -> dict[str, Any]:
@@ -190,4 +138,4 @@ def lay_out(world: topology.Topology) -> plan.Plan:
         with below("zones", name):
             _populate(result, name, world.zones[name], subnet)
     _check_names(world)
-    return replace(result, processes=_processes(world, result))
+    return replace(result, processes=planned_processes(world, result))

@@ -22,7 +22,7 @@ class Process(Struct, frozen=True):
     command: str
     env: dict[str, str] = {}
     restart: bool = False
-    after: list[str] = []
+    after: list[str] = []  # each is one of the `names` of some process
     ready: Ready = Ready()
     stop_timeout: float = 10.0
     camera: str | None = None  # under `each`, the camera that it was started for
@@ -30,6 +30,10 @@ class Process(Struct, frozen=True):
     @property
     def host(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, group_of(self.name, self.camera)}
 
 
 def group_of(process: str, camera: str | None) -> str:

@@ -4,8 +4,8 @@ import asyncio
 import os
 import signal
 import subprocess
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,24 @@ from camrig.emulator.program import Program
 from camrig.emulator.protocol import Boot
 from camrig.emulator.record import log_path, tail
 from camrig.errors import NeverReady, UsageError
+
+
+class _Countdown:
+    """A name is clear once it has been ticked off as often as it was listed."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._left = Counter(names)
+        self._clear = {name: asyncio.Event() for name in self._left}
+
+    def tick_off(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._left[name] -= 1
+            if not self._left[name]:
+                self._clear[name].set()
+
+    async def wait(self, names: Iterable[str]) -> None:
+        for name in self._clear.keys() & names:
+            await self._clear[name].wait()
 
 
 class Supervisor:
@@ -80,15 +98,14 @@ class Supervisor:
             await asyncio.wait(self._booting.values())
 
     async def _start_in_order(self, programs: list[Program]) -> None:
-        ready = {program.spec.name: asyncio.Event() for program in programs}
+        # Of these programs only: a host that boots again does not wait for others.
+        unready = _Countdown(name for program in programs for name in program.spec.names)
 
         async def in_turn(program: Program) -> None:
-            for earlier in program.spec.after:
-                if earlier in ready:  # a host that boots again does not wait for others
-                    await ready[earlier].wait()
+            await unready.wait(program.spec.after)
             await program.may_restart.wait()
             await self._start(program)
-            ready[program.spec.name].set()
+            unready.tick_off(program.spec.names)
 
         try:
             async with asyncio.TaskGroup() as group:
@@ -132,18 +149,16 @@ class Supervisor:
         self._stopping = True
         for booting in self._booting.values():
             booting.cancel()
-        dependents: dict[str, list[asyncio.Task[None]]] = defaultdict(list)
+        needed = _Countdown(name for program in self._started for name in program.spec.after)
 
         async def in_turn(program: Program) -> None:
-            for dependent in dependents[program.spec.name]:
-                await dependent
+            await needed.wait(program.spec.names)
             await program.stop()
+            needed.tick_off(program.spec.after)
 
         async with asyncio.TaskGroup() as group:
             for program in reversed(self._started):
-                task = group.create_task(in_turn(program))
-                for earlier in program.spec.after:
-                    dependents[earlier].append(task)
+                group.create_task(in_turn(program))
 
 
 async def _is_ready(program: Program) -> bool:

@@ -156,7 +156,7 @@ class Zone(Model):
     """Groups of cameras, by name."""
     hosts: Annotated[dict[HostName, Host], EmptyIfBlank] = {}
     """By name."""
-    devices: Annotated[dict[HostName, Device], EmptyIfBlank] = {}
+    devices: Annotated[dict[HostName, Device], Field(max_length=100), EmptyIfBlank] = {}
     """Hardware, containers and virtual machines, by name."""
 
     @field_validator("subnet")

@@ -2,6 +2,7 @@ import copy
 import json
 import os
 import re
+import subprocess
 from random import Random
 
 import pytest
@@ -13,6 +14,7 @@ from camrig.bench.document import Document
 from camrig.cli import main
 from camrig.emulator.layout import lay_out
 from camrig.emulator.targets import Targets
+from tests.support import CAMRIG
 
 GOOD = """\
 name: dépôt
@@ -127,6 +129,9 @@ def test_values_mean_what_was_typed(write):
     assert lay_out(scenario).cameras[0].zone == "no"
 
 
+CROWD = "zones:\n  yard: {cameras: {gate: {count: 10000}}, hosts: {nvr: {run: {%s}}}}\n"
+
+
 def bomb(first, wrap):
     return f"x-0: &a0 {first}\n" + "".join(
         f"x-{n + 1}: &a{n + 1} {wrap % ', '.join([f'*a{n}'] * 9)}\n" for n in range(12)
@@ -145,12 +150,27 @@ def bomb(first, wrap):
         (GOOD.encode("latin-1"), "save it as UTF-8"),
         ("%YAML 1.9\n---\na: b", "directive"),
         ("", "camrig init"),
+        (CROWD % "" + "  more: {cameras: {door: {count: 20000}}}", "20000 cameras"),
+        (CROWD % ", ".join(f"p{n}: {{each: yard, command: x}}" for n in range(900)), "processes"),
+        (
+            CROWD % "" + f"x-f: &f {{fault: stall, target: yard}}\nfaults: [{'*f,' * 9000}]",
+            "faults",
+        ),
+        (CROWD % "" + f"faults: [{{fault: partition, target: [{'gate-1,' * 9000}]}}]", "100"),
     ],
     ids=lambda value: str(len(value)),
 )
-def test_limits(write, content, message):
-    with pytest.raises(UsageError, match=rf"depot.yaml:\d+: .*({message})"):
-        load(write(content))
+def test_past_a_limit_the_refusal_takes_little_time_and_memory(write, content, message):
+    capped = ["prlimit", "--cpu=20", "--data=500000000", CAMRIG, "validate", write(content)]
+    done = subprocess.run(capped, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert re.search(rf"depot.yaml:\d+: .*({message})", done.stderr), done.stderr[:500]
+
+
+def test_copies_wait_for_a_whole_group_by_its_name(write):
+    run = "a: {each: yard, command: x}, b: {each: yard, command: x, after: [a, nvr/c-gate-7]}"
+    plan = lay_out(load(write(CROWD % f"{run}, c: {{each: gate-?, command: x}}")))
+    assert {tuple(process.after) for process in plan.processes} == {(), ("nvr/a", "nvr/c-gate-7")}
 
 
 def refused(path):

@@ -20,7 +20,7 @@ class Partition(Fault):
     """
 
     fault: Literal["partition"] = "partition"
-    target: Annotated[list[Target], Field(min_length=1), OneOrMore]  # type: ignore[assignment]
+    target: Annotated[list[Target], Field(min_length=1, max_length=100), OneOrMore]  # type: ignore[assignment]
     """The sides, as in `[db-1, [db-2, db-3]]`."""
     one_way: bool = False
     """Drops only from the first side to the second."""
