@@ -1,5 +1,6 @@
 import re
 import shutil
+import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +11,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from camrig.firmware_stubs import filming, footage
+from camrig.firmware_stubs import filming, footage, source
 from camrig.firmware_stubs.clip import Clip
 from camrig.firmware_stubs.footage import prepare, probe
+from camrig.firmware_stubs.picture import planes
 from camrig.firmware_stubs.video import Footage, Video
 from tests.firmware_stubs.media import H264, H265, MJPEG, cached, changed, decode
 from tests.support import require
@@ -32,8 +34,8 @@ def ffmpeg(arguments, output):
     return output
 
 
-def quiet_pictures(source, video=H264):
-    clip = Clip(prepare([Footage(video, str(source))])[0])
+def quiet_pictures(path, video=H264):
+    clip = Clip(prepare([Footage(video, str(path))])[0])
     return decode(video.codec, map(clip.frame, range(clip.length)))
 
 
@@ -126,9 +128,20 @@ def test_a_still_works_and_a_changed_file_is_encoded_again(tmp_path):
         assert np.mean(quiet_pictures(still)) == pytest.approx(level, abs=3)
 
 
-@pytest.mark.parametrize("name", ["b-frames.mp4", "old.avi", "raw.h264"])
-def test_a_file_plays_at_its_own_speed_and_dissolves_back_to_its_start(name, tmp_path):
-    fade = "-f lavfi -i color=white:s=322x182:r=25:d=3 -vf fade=in:d=3"
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("b-frames.mp4", ""),
+        ("old.avi", ""),
+        ("b-frames.avi", "-c:v libx264 -x264-params b-adapt=0"),
+        ("raw.h264", ""),
+        ("entrée d'été: 50%d #1.MOV", "-c:v libx265 -preset ultrafast -pix_fmt yuv420p10le"),
+        ("variable.mp4", "-vf fade=in:d=3,select=lt(t\\,1)+not(mod(n+1\\,3)) -vsync vfr"),
+        ("spliced.ts", "-vf fade=in:d=3,setpts=PTS+gte(T\\,1)*600/TB -vsync vfr -c:v libx264"),
+    ],
+)
+def test_a_file_plays_at_its_own_speed_and_dissolves_back_to_its_start(name, options, tmp_path):
+    fade = f"-f lavfi -i color=white:s=322x182:r=25:d=3 -vf fade=in:d=3 {options}"
     levels = [picture.mean() for picture in quiet_pictures(ffmpeg(fade, tmp_path / name))]
     assert np.argmax(levels) == pytest.approx(3 * H264.fps, abs=2)
     assert max(levels) > 230
@@ -148,6 +161,30 @@ def test_rotated_video_stands_upright_between_bars(tmp_path):
     )
 
 
+@pytest.mark.parametrize(("orientation", "corner"), list(enumerate([0, 1, 3, 2, 0, 1, 3, 2], 1)))
+def test_a_photo_is_turned_and_mirrored_as_its_exif_says(orientation, corner, tmp_path):
+    marked = "-f lavfi -i color=s=64x64 -vf drawbox=w=32:h=16:c=white:t=fill -frames 1"
+    jpeg = ffmpeg(marked, tmp_path / "plain.jpg").read_bytes()
+    exif = b"Exif\0\0MM\0*" + struct.pack("!IHHHIH6x", 8, 1, 274, 3, 1, orientation)
+    path = tmp_path / "photo %d.jpg"
+    path.write_bytes(b"\xff\xd8\xff\xe1\0%c%b%b" % (len(exif) + 2, exif, jpeg[2:]))
+    white = planes(next(source.pictures(path, TINY, 1)))[0] > 128
+    assert np.flatnonzero(white[::63, ::63]).tolist() == [corner]
+    assert white.any(axis=0).sum() == (32 if orientation < 5 else 16)
+
+
+def test_wide_pixels_fill_the_picture(tmp_path):
+    narrow = ffmpeg("-f lavfi -i color=white:s=80x90:d=0.2 -aspect 16:9", tmp_path / "dvr.mp4")
+    assert quiet_pictures(narrow)[0].min() > 230
+
+
+@pytest.mark.parametrize("name", ["ended.m3u8", "live.m3u8"])
+def test_a_playlist_is_refused(name, tmp_path):
+    live = "-hls_flags omit_endlist" * name.startswith("live")
+    with pytest.raises(ValueError, match="a playlist"):
+        probe(ffmpeg(f"-f lavfi -i color=s=64x64:d=1 {live}", tmp_path / name))
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [("notes.txt", b"some words\n" * 500), ("empty.mp4", b""), ("false.jpg", b"no picture" * 99)],
@@ -165,5 +202,8 @@ def test_a_file_that_is_no_video_is_refused_and_leaves_no_clip(name, content, tm
 def test_sound_and_missing_files_are_refused(tmp_path):
     with pytest.raises(ValueError, match="holds no picture"):
         probe(ffmpeg("-f lavfi -i sine=d=0.1", tmp_path / "tone.wav"))
+    cover = "-f lavfi -i sine=d=0.1 -f lavfi -i color=s=64x64:d=0.04 -map 0 -map 1"
+    with pytest.raises(ValueError, match="holds no picture"):
+        probe(ffmpeg(cover, tmp_path / "song.mp3"))
     with pytest.raises(ValueError, match="no such file"):
         probe(tmp_path / "gone.mp4")
