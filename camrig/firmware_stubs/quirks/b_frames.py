@@ -8,7 +8,8 @@ class BFrames(Quirk):
     """The video has B-frames, so time stamps go back and forth in the order of sending.
 
     Reported of an unnamed 2688x1512 camera, whose time stamps went four frames on and three back;
-    ours go two on and one back. It breaks no rule (RFC 6184, 5.1).
+    ours go two on and one back. It breaks no rule (RFC 6184, 5.1). Over RTSP, `ffmpeg -c copy`
+    (5.1) then cannot write Matroska, since it leaves its first frames untimed.
     https://github.com/scottlamb/retina/issues/61
     """
 

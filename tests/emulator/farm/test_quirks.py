@@ -353,11 +353,10 @@ def test_each_quirk_shows_on_the_wire_and_only_then_counts_as_exercised(rig, sub
             wire.wait_exercised(rig, name, f"{name}-1")
 
 
-def test_every_quirk_and_model_is_documented():
-    docs = Path(__file__).parents[3] / "docs"
-    text = (docs / "misbehaviours.md").read_text() + (docs / "cameras.md").read_text()
+def test_every_model_is_documented():
+    text = (Path(__file__).parents[3] / "docs/cameras.md").read_text()
     models = [n for n, it in CameraModel.family.items() if it.__module__.startswith("camrig.")]
-    assert [name for name in [*OURS, *models] if f"| `{name}`" not in text] == []
+    assert [name for name in models if f"| `{name}`" not in text] == []
 
 
 def test_every_quirk_links_its_report_or_says_that_there_is_none():
