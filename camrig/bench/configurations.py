@@ -11,8 +11,13 @@ from camrig.errors import UsageError
 
 Rows = Sequence[Mapping[str, str]]
 _HEADER = "# Written by `camrig cameras`.\n"
-# Frigate's own for RTSP would be refused by FFmpeg's HTTP input.
-_FRIGATE_HTTP = "-avoid_negative_ts make_zero -fflags +genpts -use_wallclock_as_timestamps 1"
+_FRIGATE = {
+    "version": "0.16-0",  # later versions migrate the file when they start
+    "mqtt": {"enabled": False},
+    "detect": {"enabled": False},
+    # Without `retain`, Frigate throws away each segment that is no part of a detection.
+    "record": {"enabled": True, "retain": {"days": 1, "mode": "all"}},
+}
 _MOTION = """\
 daemon off
 webcontrol_port 0
@@ -47,15 +52,24 @@ def go2rtc(rows: Rows) -> str:
     return _yaml({"streams": {row["name"]: _url(row) for row in rows}})
 
 
+def _past_frigate(url: str) -> str:
+    """Frigate percent-encodes the password in a path, even if it is encoded already.
+
+    It leaves a path alone whose user name has an escape, and FFmpeg then decodes both.
+    """
+    return re.sub(r"(?<=://)\w(?=\w*:[^@/]*%[^@/]*@)", lambda first: f"%{ord(first[0]):02X}", url)
+
+
 def frigate(rows: Rows) -> str:
     cameras = {}
     for row in rows:
-        source: dict[str, object] = {"path": _url(row), "roles": ["detect", "record"]}
-        if not row["rtsp_url"]:
-            source["input_args"] = _FRIGATE_HTTP
-        cameras[re.sub(r"[^\w-]", "_", row["name"])] = {"ffmpeg": {"inputs": [source]}}
-    switches = {"mqtt": False, "detect": False, "record": True}
-    return _yaml({key: {"enabled": on} for key, on in switches.items()} | {"cameras": cameras})
+        source = {"path": _past_frigate(_url(row)), "roles": ["detect", "record"]}
+        if not row["rtsp_url"]:  # the usual arguments are for RTSP, and the HTTP input refuses them
+            source["input_args"] = "preset-http-mjpeg-generic"
+        if (name := re.sub(r"[^\w-]", "_", row["name"])) in cameras:
+            raise UsageError(f"two cameras would be {name} in Frigate: rename the group of one")
+        cameras[name] = {"ffmpeg": {"inputs": [source]}}
+    return _yaml(_FRIGATE | {"cameras": cameras})
 
 
 def motion(rows: Rows, directory: Path) -> str:
