@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import time
+from itertools import cycle
 
 from benchmarks.report import figure
 from benchmarks.support import CAMRIG, scratch, timed
@@ -38,12 +39,12 @@ def record(directory):
 
 
 def speed(run, **where):
-    """Seconds of footage for each second that reading and judging took."""
+    """Seconds of footage for each second that finding, reading and judging took."""
     check = Recordings(**where)
     began = time.monotonic()
-    summaries = list(check.summaries(run))
-    check.judge_summaries(run, summaries)
+    check.judge(run)
     took = time.monotonic() - began
+    summaries = list(check.summaries(run))
     assert not any(each.problem or each.unstamped for each in summaries)
     return sum(s.stop - s.start for each in summaries for s in each.stretches) / 15 / took
 
@@ -66,7 +67,12 @@ def main():
                     peer = length / timed(*listing.split(), folder / "0")
                     figure("  ffprobe, which lists the packets and no stamps", peer, "x real")
                 shutil.rmtree(folder)
-        figure("audit, a JPEG for each frame", speed(run, files="*.jpg"), "x real", at_least=1000)
+        folder.mkdir()
+        pictures = list(run.directory.glob("hosts/nvr/*.jpg"))
+        for number, picture in zip(range(60 * SECONDS * 15), cycle(pictures), strict=False):
+            shutil.copy(picture, folder / f"door-1-{number}.jpg")
+        name = f"audit, a JPEG of {pictures[0].stat().st_size // 1000} kB for each frame, for 600 s"
+        figure(name, speed(run, dir=folder), "x real", at_least=1000)
         figure("camrig check, on that run", timed(CAMRIG, "check", run.directory), "s")
 
 

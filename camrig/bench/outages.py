@@ -11,6 +11,7 @@ from camrig.emulator.effects import (
     Drop,
     FillDisk,
     Isolate,
+    LosePackets,
     PowerOff,
     ProcessEffect,
     WritePipes,
@@ -62,16 +63,40 @@ def _severe(shape: Shape, cameras: int) -> bool:
     return narrow or shape.loss >= _HEAVY_LOSS or shape.delay + shape.jitter >= _LONG_DELAY
 
 
+def _watched(
+    targets: Targets, clients: Callable[[str], list[str]]
+) -> tuple[set[str], dict[str, set[str]]]:
+    """All the cameras, and each client's."""
+    cameras = {name for name, node in targets.entries.items() if node.kind == "camera"}
+    watched: dict[str, set[str]] = defaultdict(set)
+    for camera in cameras:
+        for client in clients(camera):
+            watched[client].add(camera)
+    return cameras, watched
+
+
+def leaks(run: RunRecord, clients: Callable[[str], list[str]]) -> dict[str, list[Outage]]:
+    """By camera, the faults that lost a share of its packets, however small."""
+    _, watched = _watched(run.targets, clients)
+    found: dict[str, list[Outage]] = defaultdict(list)
+    for fault, end in periods(run):
+        hit: set[str] = set()
+        for effect in fault.effects:
+            if isinstance(effect, LosePackets):
+                hit.add(effect.camera)
+            elif isinstance(effect, Degrade) and effect.shape.loss:
+                hit |= _crossing(effect, run.targets, watched)
+        for camera in hit:
+            found[camera].append(Outage(fault.at, end, fault.label))
+    return found
+
+
 def outages(
     run: RunRecord, clients: Callable[[str], list[str]], processes: bool = True
 ) -> dict[str, list[Outage]]:
     """By camera. Unless `processes` is false, hitting a client's process is an outage too."""
     targets = run.targets
-    cameras = [name for name, node in targets.entries.items() if node.kind == "camera"]
-    watched: dict[str, set[str]] = defaultdict(set)
-    for camera in cameras:
-        for client in clients(camera):
-            watched[client].add(camera)
+    cameras, watched = _watched(targets, clients)
     networked = {(e.id, n) for e in run.events(FaultProved) if e.networked for n in e.effects}
     found: dict[str, list[Outage]] = defaultdict(list)
     for fault, end in periods(run):
@@ -95,6 +120,7 @@ def outages(
                     cut.add(own)
                 elif (fault.id, place) in networked or _holds_down(effect):
                     cut |= watched[effect.process.partition("/")[0]]
-        for camera in cut.intersection(cameras):
-            found[camera].append(Outage(fault.at, end, fault.label))
+        outage = Outage(fault.at, end, fault.label)
+        for camera in cut & cameras:
+            found[camera].append(outage)
     return found

@@ -1,5 +1,6 @@
 """Watches files that are still being written for a camera's new frames."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,12 +22,12 @@ class Arrivals:
             fixed = next(p for p in Path(glob).parents if not set(str(p)) & set("*?["))
             self._roots, glob = [fixed], str(Path(glob).relative_to(fixed))
         self._globs = [files.pattern(glob)] if glob else None
-        self._read: dict[Path, tuple[tuple[int, int], Summary]] = {}
+        self._read: dict[str, tuple[tuple[int, int], Summary]] = {}
 
     def arrived(self) -> bool:
-        for path, name in files.find(self._roots, self._globs).items():
+        for path, name in files.find(self._roots, self._globs):
             with suppress(FileNotFoundError):  # the recorder has just renamed or deleted it
-                status = path.stat()
+                status = os.stat(path)
                 version = status.st_size, status.st_mtime_ns
                 if path not in self._read or self._read[path][0] != version:
                     self._read[path] = version, summarise(path, name)
@@ -40,9 +41,8 @@ class Arrivals:
 
     def seen(self) -> str:
         holdings = self._holdings()
-        broken, unstamped = (
-            sum(map(len, each.values())) for each in (holdings.broken, holdings.unstamped)
-        )
+        broken = sum(map(len, holdings.broken.values()))
+        unstamped = sum(each.files for each in holdings.unstamped.values())
         return (
             f"of {counted(holdings.files, 'file')}, {broken} did not open, as an unfinished MP4 "
             f"does not, and {unstamped} had no stamps"

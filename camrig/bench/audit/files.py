@@ -1,17 +1,20 @@
 """Which files are recordings, and which camera a file's path says that it holds."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path, PurePath
 
 from camrig.emulator.events import NodeEntry
 
 SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".ts", ".m2ts", ".mts", ".avi", ".flv"),
+    *(".mp4", ".m4v", ".m4s", ".mov", ".mkv", ".ts", ".m2ts", ".mts", ".avi", ".flv"),
     *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".jpg", ".jpeg"),
 }
+_RESOURCE_FORK = "._"  # macOS puts one beside each file that it copies to a USB stick
 _WORDS = re.compile(r"[a-z]+|[0-9]+")
 
 
@@ -29,15 +32,38 @@ def of_hosts(run: Path, host: str | None = None) -> list[Path]:
     return sorted(run.glob(f"hosts/{host or '*'}"))
 
 
-def find(roots: Iterable[Path], globs: Sequence[str] | None) -> dict[Path, str]:
-    """Each file with its name below its root. Without globs: video and pictures at any depth."""
-    return {
-        path: str(path.relative_to(root))
-        for root in roots
-        for glob in globs or ["**/*"]
-        for path in sorted(root.glob(glob))
-        if (globs or path.suffix.lower() in SUFFIXES) and path.is_file()
-    }
+def find(roots: Iterable[Path], globs: Sequence[str] | None) -> Iterator[tuple[str, str]]:
+    """Each file's path, and its name below its root. Without globs: video and pictures."""
+    patterns = {PurePath(glob).parts for glob in globs or ["**/*"]}
+    for root in roots:
+        for path, name in _walk(str(root), "", patterns):
+            if globs or name[name.rfind(".") :].lower() in SUFFIXES:
+                yield path, name
+
+
+def _walk(directory: str, prefix: str, patterns: set[tuple[str, ...]]) -> Iterator[tuple[str, str]]:
+    """`Path.glob` takes longer to list a picture than the audit to read it, and keeps each path."""
+    while more := {parts[1:] for parts in patterns if parts[0] == "**"} - patterns:
+        patterns = patterns | more
+    wanted = [parts[0] for parts in patterns if len(parts) == 1]
+    try:
+        entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
+    except OSError:  # retention has just removed it, or it is lost+found
+        return
+    for entry in entries:
+        name = entry.name
+        if entry.is_dir():
+            deeper = {p for p in patterns if p[0] == "**" and not entry.is_symlink()}
+            deeper |= {
+                p[1:] for p in patterns if p[1:] and p[0] != "**" and fnmatchcase(name, p[0])
+            }
+            if deeper:
+                yield from _walk(entry.path, f"{prefix}{name}/", deeper)
+        elif entry.is_file() and not name.startswith(_RESOURCE_FORK):
+            for each in wanted:
+                if fnmatchcase(name, each):
+                    yield entry.path, prefix + name
+                    break
 
 
 class Filing:
@@ -46,9 +72,9 @@ class Filing:
     So `Gate_1/0007.mp4` is under gate-1, and `gate-10.mkv` is not.
     """
 
-    def __init__(self, cameras: Iterable[NodeEntry]) -> None:
+    def __init__(self, nodes: Iterable[NodeEntry]) -> None:
         self._cameras: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for camera in cameras:
+        for camera in (node for node in nodes if node.kind == "camera"):
             for label in (camera.name, camera.address):
                 self._cameras[tuple(_WORDS.findall(label.lower()))].add(camera.name)
         self._lengths = sorted({len(words) for words in self._cameras})

@@ -11,15 +11,17 @@ REENCODED = "recordings have no stamps, so they were re-encoded: store the strea
 _WHEN = {
     "start": "at the start",
     "fault": "beyond a fault's own duration",
+    "lossy": "while a fault lost packets",
     "unexplained": "that no fault explains",
     "tail": "and nothing follows",
 }
 
 
 def of_gap(camera: str, gap: Gap) -> str:
+    spoilt = f", which spoils {gap.spoilt} more up to the next key frame" if gap.spoilt else ""
     return (
         f"{camera} lacks {counted(gap.frames, 'frame')} ({gap.seconds:.1f} s) {_WHEN[gap.kind]}, "
-        f"from {gap.start:.1f} s to {gap.end:.1f} s"
+        f"from {gap.start:.1f} s to {gap.end:.1f} s{spoilt}"
     )
 
 
@@ -69,9 +71,9 @@ def totals(accounts: Sequence[Account]) -> str:
 
 def notes(accounts: Sequence[Account], holdings: Holdings) -> Iterator[str]:
     """What is worth knowing, though it may be within the limits."""
-    if holdings.foreign:
-        files = counted(len(holdings.foreign), "file")
-        yield f"footage of another run does not count: {files}, such as {holdings.foreign[0]}"
+    if holdings.foreign.files:
+        files = counted(holdings.foreign.files, "file")
+        yield f"footage of another run does not count: {files}, such as {holdings.foreign.example}"
     if copies := sum(account.copies for account in accounts):
         yield f"{counted(copies, 'frame')} repeated in a second file"
     gaps = [(a.camera, gap) for a in accounts for gap in a.gaps if gap.kind == "unexplained"]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import pairwise
 
 Span = tuple[int, int]
 
@@ -16,6 +17,11 @@ def union(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
+def is_orderly(spans: list[Span]) -> bool:
+    """Whether each comes after the one before it."""
+    return len(spans) < 2 or all(a[1] <= b[0] for a, b in pairwise(spans))
+
+
 def without(spans: Iterable[Span], holes: list[Span]) -> list[Span]:
     left = []
     for start, stop in spans:
@@ -26,6 +32,10 @@ def without(spans: Iterable[Span], holes: list[Span]) -> list[Span]:
             place += 1
         left.append((start, stop))
     return [(start, stop) for start, stop in left if start < stop]
+
+
+def common(spans: list[Span], others: list[Span]) -> list[Span]:
+    return without(spans, without(spans, others))
 
 
 def within(spans: Iterable[Span], window: Span) -> list[Span]:

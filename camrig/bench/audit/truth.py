@@ -6,11 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from camrig.bench.audit.spans import Span, union
-from camrig.bench.outages import Outage, outages
+from camrig.bench.outages import Outage, leaks, outages
 from camrig.bench.watching import Watching
-from camrig.emulator.effects import Degrade, Effect
 from camrig.emulator.events import (
-    FaultBegan,
     Filming,
     Powered,
     ProcessExited,
@@ -20,8 +18,6 @@ from camrig.emulator.events import (
     Turns,
 )
 from camrig.emulator.record import RunRecord
-
-_MILD_DELAY = 0.5  # seconds; no client's time-out is that short
 
 
 def serial_at(timeline: Timeline, at: float) -> int:
@@ -35,14 +31,6 @@ def time_of(timeline: Timeline, serial: int) -> float:
 
 def span_of(timeline: Timeline, start: float, end: float) -> Span:
     return serial_at(timeline, start), serial_at(timeline, end)
-
-
-def _is_mild(effect: Effect) -> bool:
-    """A link that is only a little late carries every frame, and so explains no loss."""
-    if not isinstance(effect, Degrade):
-        return False
-    shape = effect.shape
-    return not (shape.loss or shape.rate) and shape.delay + shape.jitter < _MILD_DELAY
 
 
 class Spell(NamedTuple):
@@ -67,18 +55,7 @@ class Truth:
 
     @cached_property
     def outages(self) -> dict[str, list[Outage]]:
-        watching = Watching(self.run)
-
-        def clients(camera: str) -> list[str]:
-            seen = watching.clients(camera)
-            # A host that stores footage without reading the camera depends on one that does.
-            return [host for host in self._hosts if host in seen] or [*seen, *self._hosts]
-
-        mild = {f.at for f in self.run.events(FaultBegan) if all(map(_is_mild, f.effects))}
-        return {
-            camera: [outage for outage in its if outage.start not in mild]
-            for camera, its in outages(self.run, clients).items()
-        }
+        return outages(self.run, self._clients.__getitem__)
 
     @cached_property
     def end(self) -> float:
@@ -109,6 +86,11 @@ class Truth:
         its = self.outages.get(timeline.camera, [])
         return [span_of(timeline, outage.start, outage.end) for outage in its]
 
+    def lossy(self, timeline: Timeline) -> list[Span]:
+        """The frames of each fault that lost some of their packets, and left the stream running."""
+        its = self._leaks.get(timeline.camera, [])
+        return [span_of(timeline, leak.start, leak.end) for leak in its]
+
     def excused(self, timeline: Timeline) -> list[Span]:
         """Frames that no recorder could have had."""
         cuts = self.cuts(timeline)
@@ -123,6 +105,19 @@ class Truth:
                     if start <= end < stop
                 ]
         return union(spans)
+
+    @cached_property
+    def _clients(self) -> dict[str, list[str]]:
+        watching, clients = Watching(self.run), {}
+        for camera in (node.name for node in self.run.rig.nodes if node.kind == "camera"):
+            seen = watching.clients(camera)
+            # A host that stores footage without reading the camera depends on one that does.
+            clients[camera] = [h for h in self._hosts if h in seen] or [*seen, *self._hosts]
+        return clients
+
+    @cached_property
+    def _leaks(self) -> dict[str, list[Outage]]:
+        return leaks(self.run, self._clients.__getitem__)
 
     @cached_property
     def _turns(self) -> dict[tuple[str, str], dict[int, list[Turn]]]:

@@ -1,16 +1,17 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from camrig.bench.audit.spans import Span, size, union, within, without
+from camrig.bench.audit.spans import Span, common, size, union, within, without
 from camrig.bench.audit.truth import Truth, span_of
 from camrig.bench.checks.base import Check, Miss, Result
 from camrig.bench.outages import periods
 from camrig.bench.ramps import RAMP
 from camrig.emulator.effects import ShutDown
-from camrig.emulator.events import Timeline
+from camrig.emulator.events import Taking, Timeline
 from camrig.emulator.model import Duration, Share, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
@@ -19,6 +20,7 @@ from camrig.firmware_stubs.stamps import STREAMS
 
 _SHORTEST_STEP = 1.0  # seconds; two groups' steps, or the final healing, come closer than this
 _BUFFERED = 3.0  # a camera's buffer is full, and it drops frames, this soon after a cut
+_GRAIN = 2.0  # seconds, to which pauses in reading are measured
 
 
 class _Step(NamedTuple):
@@ -34,6 +36,28 @@ class _Stream(NamedTuple):
     dropped: list[Span]
     excused: list[Span]
     recovering: list[Span]  # the time allowed after each fault
+    unread: list[Span]  # pauses in reading the camera that are longer than `within`
+
+
+def _pauses(run: RunRecord) -> dict[int, list[tuple[float, float]]]:
+    """By camera number, the periods up to the healing in which no client took a frame."""
+    masks = [0] * int((run.healed - run.zero) / _GRAIN)
+    for event in run.events(Taking):
+        if 0 <= (place := int((event.at - run.zero) // _GRAIN)) < len(masks):
+            masks[place] |= int(event.cameras, 16)
+    everyone = (1 << sum(node.kind == "camera" for node in run.rig.nodes)) - 1
+    pauses = defaultdict(list)
+    since: dict[int, float] = {}
+    for place, (before, now) in enumerate(pairwise([everyone, *masks, everyone])):
+        changed, at = before ^ now, run.zero + place * _GRAIN
+        while changed:
+            camera = changed.bit_length() - 1
+            changed ^= 1 << camera
+            if now >> camera & 1:
+                pauses[camera].append((since[camera], at))
+            else:
+                since[camera] = at
+    return pauses
 
 
 class Delivered(Check):
@@ -49,7 +73,7 @@ class Delivered(Check):
     max_dropped: Share = 0.01
     """Of each camera's frames, in each step of a ramp."""
     within: Duration = 15
-    """The time allowed to connect after a fault, or after a step (at most half the step)."""
+    """The longest pause in reading, faults aside. After a step, at most half the step."""
     at_least: Annotated[int, Field(ge=1)] | None = None
     """Cameras that must be taken cleanly. Without it, all."""
 
@@ -63,9 +87,11 @@ class Delivered(Check):
     def judge(self, run: RunRecord) -> Result:
         truth, cameras = Truth(run), run.targets.cameras(self.target)
         streams: dict[str, list[_Stream]] = {camera: [] for camera in cameras}
+        pauses = _pauses(run)
         for name in STREAMS:
             for timeline in truth.filmed(self.target, name):
-                if (stream := self._stream(truth, timeline)).sent or stream.dropped:
+                stream = self._stream(truth, timeline, pauses[timeline.number])
+                if stream and (stream.sent or stream.dropped):
                     streams[timeline.camera].append(stream)
         if not any(streams.values()):
             return Result.inconclusive("no client asked any camera for video")
@@ -82,7 +108,7 @@ class Delivered(Check):
         detail = f"{most} of {counted(len(cameras), 'camera')} taken cleanly"
         detail += f"; the worst dropped {worst:.1%}"
         if most < (self.at_least or len(cameras)):
-            why = "was off, cut off, or never asked for video"
+            why = f"was off, cut off, or not asked for video for over {self.within:g} s"
             return Result.inconclusive(detail, (f"{name} {why}" for name in unjudged))
         return Result.passed(detail)
 
@@ -122,8 +148,12 @@ class Delivered(Check):
                 grace = min(self.within, (end - start) / 2)
                 yield _Step(start, end, on, {n: comes_on[n] + grace for n in on if ramped})
 
-    def _stream(self, truth: Truth, timeline: Timeline) -> _Stream:
-        spells, cuts = truth.spells(timeline), truth.cuts(timeline)
+    def _stream(
+        self, truth: Truth, timeline: Timeline, pauses: list[tuple[float, float]]
+    ) -> _Stream | None:
+        if not (spells := truth.spells(timeline)):
+            return None
+        cuts, excused = truth.cuts(timeline), truth.excused(timeline)
         sent = union(span for _, fate, span in spells if fate == "sent")
         buffered, allowed = (round(s * timeline.fps) for s in (_BUFFERED, self.within))
         dropped = []
@@ -132,9 +162,13 @@ class Delivered(Check):
                 # TCP backs off during a cut, and a client may leave its old connection behind.
                 after = [(span[0], b + allowed) for a, b in cuts if a <= span[0] <= b + buffered]
                 dropped += without([span], union([*after, *sent]) if after else [])
+        # Over UDP, or into a large buffer, a camera goes on sending to a client that has hung.
+        unread = without((span_of(timeline, *pause) for pause in pauses), excused)
+        unread = [(start, stop) for start, stop in unread if stop - start > allowed + 1]
+        dropped += common(unread, sent)
         faults = [o for o in truth.outages.get(timeline.camera, []) if not o.label.startswith(RAMP)]
         recovering = union(span_of(timeline, o.end, o.end + self.within) for o in faults)
-        return _Stream(timeline, sent, union(dropped), truth.excused(timeline), recovering)
+        return _Stream(timeline, sent, union(dropped), excused, recovering, unread)
 
     def _lost(self, step: _Step, camera: str, streams: list[_Stream], ramped: bool) -> float | None:
         """The share of its frames, or None if there is nothing to judge.
@@ -153,4 +187,8 @@ class Delivered(Check):
                 window = span_of(stream.timeline, max(step.start, step.settled[camera]), step.end)
                 covered = union([*stream.sent, *stream.excused, *stream.recovering])
                 untaken.append(size(without([window], covered)) / due)
-        return max([*dropped, min(untaken, default=0)]) if dropped else None
+        if not dropped:
+            return None
+        lost = max([*dropped, min(untaken, default=0)])
+        abandoned = not ramped and streams[0].unread and lost <= self.max_dropped
+        return None if abandoned else lost

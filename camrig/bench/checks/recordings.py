@@ -1,6 +1,7 @@
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -13,6 +14,7 @@ from camrig.bench.audit.holdings import Holdings
 from camrig.bench.audit.summary import Summary, summarise
 from camrig.bench.audit.truth import Truth
 from camrig.bench.checks.base import Check, Miss, Result
+from camrig.bench.outages import periods
 from camrig.emulator.events import ProcessExited, ProcessStarted, RigBroke
 from camrig.emulator.model import Duration, FilePath, OneOrMore, Target, below
 from camrig.emulator.record import RunRecord
@@ -22,6 +24,7 @@ from camrig.emulator.terminal import counted
 Globs = Annotated[
     list[Annotated[str, AfterValidator(recorded.pattern)]], Field(min_length=1), OneOrMore
 ]
+_TOLERATED = 0.01  # the share of footage that short gaps may add up to, unless `max-lost` is given
 _MARGIN = 1.0  # seconds past `max-gap`, so that a recorder that has not returned is plainly late
 
 
@@ -40,12 +43,20 @@ class Recordings(Check):
 
     check: Literal["recordings"] = "recordings"
     target: Target = ["*"]
+    """The cameras."""
     host: str | None = None
+    """The host whose directory has the files. Every host, if not given."""
     dir: FilePath | None = None
+    """A directory instead, relative to the scenario."""
     files: Globs | None = None
+    """Globs below that directory. Video and JPEG files at any depth, if not given."""
     stream: Literal["main", "sub"] = "main"
+    """The stream that is recorded."""
     max_gap: Duration = 5
+    """The longest gap, beyond a fault's own duration."""
     max_lost: Duration | None = None
+    """For all of a camera's gaps together. If not given, those that no fault explains may add up
+    to `max-gap`, or to 1% of the run if that is more."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -63,23 +74,30 @@ class Recordings(Check):
     def recovering(self, run: RunRecord) -> bool:
         # Only the files can show a recovery, and they are not read until the recorder has stopped.
         truth = self._truth(run)
-        return any(
-            run.latest < outage.end + timeline.gop / timeline.fps + self.max_gap + _MARGIN
-            for timeline in truth.filmed(self.target, self.stream)
-            for outage in truth.outages.get(timeline.camera, [])
+        since = {
+            each.camera: run.latest - each.gop / each.fps - self.max_gap - _MARGIN
+            for each in truth.filmed(self.target, self.stream)
+        }
+        earliest = min(since.values(), default=run.latest)
+        # The outages take a pass over the whole record, which the calm that ends a soak can spare.
+        return any(end > earliest for _, end in periods(run)) and any(
+            outage.end > at
+            for camera, at in since.items()
+            for outage in truth.outages.get(camera, [])
         )
 
-    def find(self, run: RunRecord) -> dict[Path, str]:
+    def find(self, run: RunRecord) -> Iterator[tuple[str, str]]:
         """The files as they are now, each with the name to summarise it under."""
         roots = [self.dir] if self.dir else recorded.of_hosts(run.directory, self.host)
         return recorded.find(roots, self.files)
 
-    def summaries(self, run: RunRecord) -> Iterable[Summary]:
-        present = [summarise(path, name) for path, name in self.find(run).items()]
-        return archive.with_expired(present, self._archive(run))
+    def summaries(self, run: RunRecord) -> Iterator[Summary]:
+        yield from starmap(summarise, self.find(run))
+        yield from archive.read(self._archive(run))
 
     def follow(self, run: RunRecord, stop: threading.Event) -> None:
-        archive.keep(lambda: self.find(run), self._archive(run), stop)
+        filing = recorded.Filing(run.rig.nodes)
+        archive.keep(lambda: self.find(run), filing, self._archive(run), stop)
 
     def _archive(self, run: RunRecord) -> Path:
         """Named for the files that it covers. Only a soak has one."""
@@ -97,11 +115,7 @@ class Recordings(Check):
         return accounts, holdings
 
     def judge(self, run: RunRecord) -> Result:
-        return self.judge_summaries(run, self.summaries(run))
-
-    def judge_summaries(self, run: RunRecord, summaries: Iterable[Summary]) -> Result:
-        """The files themselves may be gone by now."""
-        accounts, holdings = self.audit(run, summaries)
+        accounts, holdings = self.audit(run, self.summaries(run))
         cameras = run.targets.cameras(self.target)
         filmed = {each.camera for each in accounts}
         wrong: list[str] = []
@@ -113,10 +127,10 @@ class Recordings(Check):
             wrong += findings.of_frames(name, holdings.streams[name, self.stream])
             wrong += map(findings.of_broken, holdings.broken[name])
             late = self._misses(run, each)
-            unstamped = holdings.unstamped[name] or (not each.recorded and holdings.unstamped[None])
-            if unstamped and (late or not each.recorded):
+            # Beside stamped footage, files without stamps are previews, and excuse no gap.
+            if not each.recorded and (file := holdings.reencoded(name, each.due / each.fps)):
                 reencoded += 1
-                doubts.append(f"{name} may be in {unstamped[0].name}, which has no stamps")
+                doubts.append(f"{name} may be in {file}, which has no stamps")
             elif not each.recorded and not each.due:
                 doubts.append(f"{name} was off or cut off for the whole run")
             elif not each.recorded:
@@ -129,9 +143,11 @@ class Recordings(Check):
         wrong += map(findings.of_broken, holdings.broken[None])
 
         detail = f"{good} of {len(cameras)} in {counted(holdings.files, 'file')}; "
-        detail += findings.totals(accounts) if not reencoded else findings.REENCODED
+        detail += (
+            findings.REENCODED if reencoded and not (wrong or misses) else findings.totals(accounts)
+        )
         notes = list(findings.notes(accounts, holdings))
-        if not holdings.files:
+        if not (holdings.files or holdings.archived):
             place = self.dir or run.directory / "hosts" / (self.host or "*")
             wrong.insert(0, f"found no {', '.join(self.files or ['video'])} in {place}")
         problems = [*wrong, *(miss.what for miss in misses)]
@@ -153,6 +169,15 @@ class Recordings(Check):
             for gap in each.gaps
             if gap.excess > self.max_gap
         ]
-        if self.max_lost is not None and each.lost > self.max_lost:
-            misses.append(Miss(f"{each.camera} lacks {each.lost:.1f} s in all", run.zero, run.end))
+        if self.max_lost is not None:
+            if each.lost > self.max_lost:
+                misses.append(
+                    Miss(f"{each.camera} lacks {each.lost:.1f} s in all", run.zero, run.end)
+                )
+        elif not misses and len(gaps := [g for g in each.gaps if g.kind == "unexplained"]) > 1:
+            frames = sum(gap.frames + gap.spoilt for gap in gaps)
+            if frames > max(self.max_gap * each.fps, _TOLERATED * each.due):
+                what = f"{each.camera} lacks {frames / each.fps:.1f} s in {len(gaps)} short gaps"
+                what += " that no fault explains; `max-lost` can allow that"
+                misses.append(Miss(what, run.zero + gaps[0].start, run.zero + gaps[-1].end))
         return misses

@@ -20,6 +20,7 @@ from camrig.emulator.terminal import json_option, print_json, print_table
 @click.option(
     "--for", "lasting", default="75s", show_default=True, metavar="D", help="Each fault's length."
 )
+@click.option("--lead", metavar="D", help="Time to start before the faults begin.  [default: 15s]")
 @click.option("--only", multiple=True, metavar="ROWS", help="Names or globs, with commas between.")
 @click.option("--plugin", multiple=True, metavar="FILE", help="More quirks, models or faults.")
 @click.option("--list", "listing", is_flag=True, help="List the rows, and start nothing.")
@@ -32,6 +33,7 @@ def exam(
     files: tuple[str, ...],
     patience: str,
     lasting: str,
+    lead: str | None,
     only: tuple[str, ...],
     plugin: tuple[str, ...],
     listing: bool,
@@ -57,7 +59,7 @@ def exam(
         )
         return
     recorder = paper.Recorder(paper.shell_command(command), once, restart)
-    scenario, check = paper.set_paper(chosen, recorder, files, patience, lasting, plugin)
+    scenario, check = paper.set_paper(chosen, recorder, files, patience, lasting, lead, plugin)
     with display.Progress(scenario) as progress:
         finished = whole_run.run(scenario, out, progress)
     run = RunRecord(finished.directory)

@@ -1,5 +1,6 @@
 """Marks each row of an exam from the run's directory."""
 
+import math
 import signal
 from collections import Counter
 from typing import Literal
@@ -7,14 +8,15 @@ from typing import Literal
 from msgspec import Struct
 
 from camrig.bench import lag
-from camrig.bench.audit.account import Account, account
+from camrig.bench.audit.account import Account, Gap, account
 from camrig.bench.audit.holdings import Holding
-from camrig.bench.audit.spans import union, without
+from camrig.bench.audit.spans import common, union
+from camrig.bench.audit.summary import summarise
 from camrig.bench.audit.truth import Truth, span_of
-from camrig.bench.checks.base import Check, Result, Verdict, cut_short
+from camrig.bench.checks.base import Check, Miss, Result, Verdict, cut_short
 from camrig.bench.checks.recordings import Globs, Recordings
 from camrig.bench.checks.running import how_it_ended
-from camrig.bench.exam.rows import CONTROL, HOST
+from camrig.bench.exam.rows import CONTROL, HOST, NARROW
 from camrig.bench.outages import periods
 from camrig.bench.watching import Watching
 from camrig.emulator.effects import CameraEffect
@@ -34,18 +36,18 @@ class Mark(Struct):
     row: str
     kind: str
     survived: Survived
+    start: float | None = None  # seconds until the first footage
     recovery: float | None = None  # seconds from the fault's end; without one, the longest gap
-    lost: float | None = None  # seconds of footage, beyond the fault's own length
+    lost: float | None = None  # seconds of footage after the start, beyond the fault's own length
     note: str = ""
 
     def cells(self) -> dict[str, str]:
-        recovery, lost = ("-" if s is None else f"{s:.1f} s" for s in (self.recovery, self.lost))
+        times = {"start": self.start, "recovery": self.recovery, "lost": self.lost}
         return {
             "row": self.row,
             "kind": self.kind,
             "survived": self.survived,
-            "recovery": recovery,
-            "lost": lost,
+            **{name: "-" if time is None else f"{time:.1f} s" for name, time in times.items()},
             "note": self.note,
         }
 
@@ -61,7 +63,7 @@ class Exam(Check):
     """A recorder stores each row's camera again within `patience`, and still does at the end."""
 
     check: Literal["exam"] = "exam"
-    rows: dict[str, tuple[str, str]]  # each camera's row and its kind
+    rows: dict[str, tuple[str, str, str]]  # each camera's row, its kind, and what it needs to show
     files: Globs | None = None
     patience: Duration
 
@@ -73,23 +75,26 @@ class Exam(Check):
     def mark(self, run: RunRecord) -> Sheet:
         audit = Recordings(host=HOST, files=self.files)
         accounts, holdings = audit.audit(run, audit.summaries(run))
+        # These cameras are small enough to decode, and a misread quirk shows as damaged frames.
+        decoded, _ = audit.audit(run, (summarise(*file, decode=True) for file in audit.find(run)))
         truth, watching = Truth(run), Watching(run)
-        stored = {each.camera: each for each in accounts}
+        stored, playable = ({each.camera: each for each in its} for its in (accounts, decoded))
         read = {camera: _as_read(truth, watching, camera) for camera in stored}
+        started = _start(next(read[c] for c, (row, *_) in self.rows.items() if row == CONTROL))
         # Files that do not open, or that --files promised, are the recorder's to answer for.
         unseen = not (self.files or any(each.recorded for each in accounts))
         unseen &= not any(holdings.broken.values())
+        unseen &= not any(holdings.reencoded(c, its.due / its.fps) for c, its in stored.items())
         marks, by_wire = [], 0
         for camera in self.rows:
-            blind = not stored[camera].recorded and bool(
-                unseen or holdings.unstamped[camera] or holdings.unstamped[None]
-            )
-            mark = self._mark(truth, read[camera] if blind else stored[camera], read[camera])
+            its = stored[camera]
+            seconds = read[camera].recorded / its.fps
+            blind = not its.recorded and bool(unseen or holdings.reencoded(camera, seconds))
+            mark = self._mark(truth, (read if blind else playable)[camera], read[camera], started)
             by_wire += blind and mark.survived == "yes"
-            remarks = [mark.note] if mark.note else []
             if mark.survived != "not exercised":
-                remarks += _remarks(run, stored[camera], len(holdings.broken[camera]))
-            mark.note = "; ".join(remarks)
+                remarks = _remarks(run, its, playable[camera], len(holdings.broken[camera]))
+                mark.note = "; ".join(filter(None, [mark.note, *remarks]))
             marks.append(mark)
         counts = Counter(mark.survived for mark in marks)
         detail = f"survived {counts['yes']} of {len(marks) - counts['not exercised']}"
@@ -107,36 +112,67 @@ class Exam(Check):
         verdict: Verdict = "inconclusive" if counts["inconclusive"] else "pass"
         return Sheet("fail" if counts["no"] else verdict, detail, marks)
 
-    def _mark(self, truth: Truth, its: Account, read: Account) -> Mark:
-        run, (row, kind) = truth.run, self.rows[its.camera]
-        ended = _fault_end(run, read) if kind == "fault" else None
+    def _mark(self, truth: Truth, its: Account, read: Account, started: float) -> Mark:
+        """`started` is when the recorder began to read the sound camera."""
+        run, (row, kind, needs) = truth.run, self.rows[its.camera]
+        began, ended = _fault(run, read) or (None, None)
+        if began is not None and ended is None and began - _SAMPLE <= started < math.inf:
+            note = f"it took {started:.0f} s to start, and so missed the fault: raise --lead"
+            return Mark(row, kind, "inconclusive", note=note)
         if not (ended is not None if kind == "fault" else _showed(run, row, kind, read)):
-            return Mark(row, kind, "not exercised")
+            return Mark(row, kind, "not exercised", note=needs and f"needs {needs}")
         if cut_short(run):
             return Mark(row, kind, "inconclusive", note="the exam was cut short")
-        gaps = its.gaps
-        last = gaps[-1] if gaps and gaps[-1].kind == "tail" else None
-        longest = max(gaps, key=lambda gap: gap.excess, default=None)
-        stopped = last and (
-            not its.recorded
-            or last.excess > min(self.patience, _LONGEST_TAIL)
-            or (ended is not None and last.start <= ended + _SAMPLE)
-        )
-        if last and stopped:
-            late = last
-            note = f"no footage after {last.start:.0f} s" if its.recorded else "no footage"
-        elif longest and longest.excess > self.patience:
-            late, note = longest, f"a gap of {longest.excess:.0f} s"
+        mark = Mark(row, kind, "yes")
+        if its.recorded:
+            mark.start = round(_start(its), 1)
+        later = [gap for gap in its.gaps if gap.kind == "tail" or not _is_first(gap, its)]
+        mark.lost = round(sum(gap.seconds for gap in later), 1)
+        if miss := self._miss(its, ended):
+            excuse = lag.excuse(run, run.zero + miss.start, run.zero + miss.end)
+            mark.survived = "inconclusive" if excuse else "no"
+            mark.note = f"{miss.what}, but {excuse}" if excuse else miss.what
+            return mark
+        gaps = [gap for gap in later if gap.kind != "tail"]
+        if kind != "fault" or ended is None:
+            waits = [gap.excess for gap in gaps]
         else:
-            if ended is None:
-                recovery = max((g.excess for g in gaps if g is not last), default=0.0)
-            else:
-                after = (g for g in gaps if g is not last and g.start < ended + _AFTERMATH)
-                recovery = max([0.0, *(gap.end - ended for gap in after)])
-            return Mark(row, kind, "yes", round(recovery, 1), round(its.lost, 1))
-        if excuse := lag.excuse(run, run.zero + late.start, run.zero + late.end):
-            return Mark(row, kind, "inconclusive", note=f"{note}, but {excuse}")
-        return Mark(row, kind, "no", None, round(its.lost, 1), note)
+            waits = [
+                g.end - ended for g in its.gaps if g.kind != "tail" and g.start < ended + _AFTERMATH
+            ]
+        mark.recovery = round(max([0.0, *waits]), 1)
+        return mark
+
+    def _miss(self, its: Account, ended: float | None) -> Miss | None:
+        """Why it did not survive. Times are seconds after time zero."""
+        if not its.gaps:
+            return None
+        last, longest = its.gaps[-1], max(its.gaps, key=lambda gap: gap.excess)
+        if not its.recorded:
+            return Miss("no footage", last.start, last.end)
+        if last.kind == "tail" and (
+            last.excess > min(self.patience, _LONGEST_TAIL)
+            or (ended is not None and last.start <= ended + _SAMPLE)
+        ):
+            return Miss(f"no footage after {last.start:.0f} s", last.start, last.end)
+        if longest.excess > self.patience:
+            return Miss(f"a gap of {longest.excess:.0f} s", longest.start, longest.end)
+        holes = [gap for gap in its.gaps if gap.kind == "unexplained"]
+        if (missing := sum(gap.frames for gap in holes)) > its.recorded:
+            share = missing / (missing + its.recorded)
+            return Miss(f"{share:.0%} of the frames are missing", holes[0].start, holes[-1].end)
+        return None
+
+
+def _is_first(gap: Gap, its: Account) -> bool:
+    return gap.start < 1 / its.fps
+
+
+def _start(its: Account) -> float:
+    """When its footage begins."""
+    if not its.recorded:
+        return math.inf
+    return its.gaps[0].end if its.gaps and _is_first(its.gaps[0], its) else 0.0
 
 
 def _as_read(truth: Truth, watching: Watching, camera: str) -> Account:
@@ -146,7 +182,7 @@ def _as_read(truth: Truth, watching: Watching, camera: str) -> Account:
     reading = union(
         span_of(timeline, since - _SAMPLE, at + _SAMPLE) for since, at in watching.periods(camera)
     )
-    return account(truth, timeline, Holding(without(sent, without(sent, reading))))
+    return account(truth, timeline, Holding(common(sent, reading)))
 
 
 def _exercised(run: RunRecord, camera: str) -> set[str]:
@@ -160,8 +196,8 @@ def _showed(run: RunRecord, row: str, kind: str, read: Account) -> bool:
     return not model or bool(model.rtsp_paths or read.recorded)
 
 
-def _fault_end(run: RunRecord, read: Account) -> float | None:
-    """In seconds after time zero; None unless the fault met a client."""
+def _fault(run: RunRecord, read: Account) -> tuple[float, float | None] | None:
+    """When the camera's fault began and, if it met a client, ended: seconds after time zero."""
     camera = read.camera
     names = {camera, run.targets.entries[camera].zone}
     proved = {event.id for event in run.events(FaultProved)}
@@ -172,14 +208,14 @@ def _fault_end(run: RunRecord, read: Account) -> float | None:
             unread |= any(g.start <= _SAMPLE and g.end >= began for g in read.gaps)
             if all(isinstance(effect, CameraEffect) for effect in fault.effects):
                 shown = any(camera in event.cameras for event in run.events(IntruderShown))
-                acted = shown or bool(_exercised(run, camera))
+                acted = shown or any(not n.startswith(NARROW) for n in _exercised(run, camera))
             else:
                 acted = fault.id in proved
-            return end - run.zero if acted and not unread else None
+            return began, end - run.zero if acted and not unread else None
     return None
 
 
-def _remarks(run: RunRecord, its: Account, broken: int) -> list[str]:
+def _remarks(run: RunRecord, its: Account, playable: Account, broken: int) -> list[str]:
     ends = [
         event
         for event in run.events(ProcessExited)
@@ -192,6 +228,7 @@ def _remarks(run: RunRecord, its: Account, broken: int) -> list[str]:
         remarks.append("hung, and ignored SIGTERM")
     for count, what in (
         (broken, "broken file"),
+        (its.recorded - playable.recorded, "undecodable frame"),
         (its.repeated, "repeated frame"),
         (its.reordered, "reordered frame"),
         (its.misfiled, "misfiled frame"),

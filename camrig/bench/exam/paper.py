@@ -99,24 +99,25 @@ def set_paper(
     files: Sequence[str],
     patience: str,
     lasting: str,
+    start: str | None,
     plugins: Sequence[str],
 ) -> tuple[Scenario, Exam]:
     allowed = _seconds("--patience", patience)
     length = _seconds("--for", lasting)
-    lead = min(max(allowed / 2, _LEAD[0]), _LEAD[1])
+    lead = _seconds("--lead", start) if start else min(max(allowed / 2, _LEAD[0]), _LEAD[1])
     zones: dict[str, Any] = {"site": {"hosts": {HOST: {"run": _processes(rows, recorder)}}}}
     for row in rows:
         zones.setdefault(row.zone, {}).setdefault("cameras", {})[row.group_name] = row.group
     try:
         check = Exam(
-            rows={row.camera: (row.name, row.kind) for row in rows},
+            rows={row.camera: (row.name, row.kind, row.needs) for row in rows},
             files=list(files) or None,
             patience=allowed,
         )
         scenario = {
             "name": "exam",
             "duration": lead + length + allowed,
-            "plugins": [Exam.__module__, *plugins],
+            "plugins": [Exam.__module__, "camrig.bench.exam.narrow", *plugins],
             "zones": zones,
             "faults": [_timed(row.fault, lead, length) for row in rows if row.fault],
             "checks": [check],

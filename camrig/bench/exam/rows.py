@@ -14,10 +14,12 @@ from camrig.emulator.model import key_of
 from camrig.emulator.targets import Targets
 from camrig.errors import UsageError, suggest
 from camrig.firmware_stubs.models import CameraModel
+from camrig.firmware_stubs.quirk import Quirks
 from camrig.firmware_stubs.quirks import Quirk
 
 CONTROL = "generic"  # a sound camera that nothing happens to
 HOST = "nvr"
+NARROW = "exam-only-"  # how the names of the model and quirks in narrow.py begin
 # Small, so that sixty recorders that decode fit on two cores.
 _VIDEO = {"size": "160x96", "fps": 5, "gop": 10}
 _PASSWORD = "s3cret"
@@ -34,6 +36,7 @@ class Row(NamedTuple):
     http: bool = False  # whether it shows only over HTTP
     fault: dict[str, Any] | None = None  # without its times
     zone: str = "site"
+    needs: str = ""  # what a recorder must do for it to show
 
     @property
     def group_name(self) -> str:
@@ -44,12 +47,26 @@ class Row(NamedTuple):
         return f"{self.group_name}-1"
 
 
+def _offering(row: Row, kind: type) -> Row:
+    """With a camera that offers only the protocol or transport that a quirk or fault needs."""
+    protocol = getattr(kind, "protocols", ["rtsp"])[0]
+    if protocol == "http":
+        return row._replace(group=row.group | {"model": f"{NARROW}http"}, http=True, needs="HTTP")
+    if protocol == "onvif":
+        return row._replace(needs="ONVIF")
+    if transport := getattr(kind, "transport", None):
+        group = row.group | {"quirks": [*row.group.get("quirks", []), NARROW + transport]}
+        return row._replace(group=group, needs=f"RTP over {transport.upper()}")
+    return row
+
+
 def _models() -> Iterator[Row]:
     for name, model in CameraModel.family.items():
         video = _VIDEO | {"bitrate": None}
         password = _PASSWORD if model.auth and name != CONTROL else None
         group = {"model": name, "video": video, "password": password}
-        yield Row(name, "model", model.summary(), group, http=not model.rtsp_paths)
+        row = Row(name, "model", model.summary(), group)
+        yield row if model.rtsp_paths else row._replace(http=True, needs="HTTP")
 
 
 def _quirks() -> Iterator[Row]:
@@ -57,7 +74,11 @@ def _quirks() -> Iterator[Row]:
         video = _VIDEO | {"codec": quirk.codecs[0]}
         password = _PASSWORD if quirk.needs_password else None
         group = {"quirks": [name], "video": video, "password": password}
-        yield Row(name, "quirk", quirk.summary(), group, http=quirk.protocols[0] == "http")
+        row = _offering(Row(name, "quirk", quirk.summary(), group), quirk)
+        if Quirks([quirk]).overriding("lingers"):  # it shows only once a connection is lost
+            reset = {"fault": "reset", "target": row.camera}
+            row = row._replace(fault=reset, needs=f"{row.needs or 'RTSP'}, and reconnecting")
+        yield row
 
 
 def _faults() -> Iterator[Row]:
@@ -79,7 +100,7 @@ def _faults() -> Iterator[Row]:
             for target, zone in ((row.camera, row.zone), (apart, apart)):
                 row = row._replace(fault=options | {"target": target}, zone=zone)
                 if _acts(row):
-                    yield row
+                    yield _offering(row, kind)
                     break
 
 
@@ -98,7 +119,7 @@ def choose(only: Sequence[str], files: Sequence[str]) -> list[Row]:
             plugins.load(file, Path())
         except ValueError as error:
             raise UsageError(str(error)) from None
-    rows = [*_models(), *_quirks(), *_faults()]
+    rows = [row for row in (*_models(), *_quirks(), *_faults()) if not row.name.startswith(NARROW)]
     wanted = {CONTROL}
     for pattern in only or ["*"]:
         if not (

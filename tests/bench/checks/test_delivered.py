@@ -41,6 +41,26 @@ def test_a_camera_that_nobody_asked_proves_nothing(film, first):
     assert judged(film, first, None).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("until", "fates", "verdict"),
+    [
+        (50, STEADY, "pass"),
+        (10, STEADY, "fail"),  # over UDP the camera sends on
+        (10, [(0, "sent"), (10, "ended")], "inconclusive"),
+    ],
+)
+def test_a_client_that_hangs_or_leaves_did_not_take_the_camera(tmp_path, until, fates, verdict):
+    film = Film(tmp_path).watch(0, until).watch(until, 60, cameras=0b01)
+    result = judged(film, STEADY, fates)
+    assert result.verdict == verdict
+    assert all(line.startswith("gate-2") for line in result.evidence)
+
+
+def test_a_pause_that_a_fault_caused_is_no_hang(tmp_path):
+    film = Film(tmp_path).watch(0, 10).watch(10, 50, cameras=0b01).watch(50, 60)
+    assert judged(film.fault(10, 40, Isolate("gate-2")), STEADY, STEADY).verdict == "pass"
+
+
 def test_drops_that_a_fault_began_are_excused_but_later_ones_are_not(film):
     film.fault(10, 20, Isolate("gate-2"))
     assert judged(film, STEADY, [(0, "sent"), (12, "dropped"), (28, "sent")]).verdict == "pass"

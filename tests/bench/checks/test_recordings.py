@@ -1,12 +1,10 @@
-import msgspec
 import pytest
 
 from camrig import Recordings
-from camrig.bench.audit.summary import Summary
 from camrig.emulator import events as e
-from camrig.emulator.effects import Degrade, HoldFrames, Isolate, ShutDown, Signal
+from camrig.emulator.effects import Degrade, HoldFrames, Isolate, LosePackets, ShutDown, Signal
 from camrig.netns.shape import Shape
-from tests.bench.footage import Film, frames, stamped
+from tests.bench.footage import Film, frames, gop, stamped
 
 WHOLE = (0, 80)
 
@@ -86,6 +84,55 @@ def test_what_fails(film, periods, said):
 def test_many_small_gaps_are_held_against_max_lost(film):
     film.store("gate-1.ts", "gate-1", *((at, at + 8) for at in range(0, 80, 10)))
     assert judged(film, max_lost="15s").evidence == ["gate-1 lacks 16.0 s in all"]
+
+
+@pytest.mark.parametrize("kept", [(0, 0.1), (0.1, 0.5)], ids=["only key frames", "no key frames"])
+def test_short_gaps_add_up_by_default(film, kept):
+    periods = [(n / 2 + kept[0], n / 2 + kept[1]) for n in range(1, 160)]
+    film.store("gate-1.h264", "gate-1", (0, kept[1]), *periods)
+    result = judged(film)
+    assert result.verdict == "fail"
+    assert "in 159 short gaps that no fault explains" in result.evidence[0]
+    assert film.judged_by(Recordings(max_lost="70s")).verdict == "pass"
+
+
+def test_frames_that_follow_a_gap_are_spoilt_until_a_key_frame(film):
+    film.store("gate-1.ts", "gate-1", (0, 10), (10.1, 20), (20.1, 80))
+    film.turns("gate-1", (20.1, "sent"))  # a new client, which gets a key frame at once
+    spoilt = [line.partition(", which ")[2] for line in judged(film).evidence]
+    assert spoilt == ["spoils 4 more up to the next key frame", ""]
+
+
+@pytest.mark.parametrize(
+    "effect", [LosePackets("gate-1", 0.05), Degrade("gate-1", "yard", Shape(loss=0.01))]
+)
+def test_lost_packets_explain_short_gaps_but_not_a_long_one(film, effect):
+    film.fault(0, 80, effect).store("gate-1.ts", "gate-1", *((n, n + 0.8) for n in range(80)))
+    assert judged(film).verdict == "pass"
+    film.store("gate-1.ts", "gate-1", (0, 10), (20, 80))
+    assert "while a fault lost packets" in film.judged_by(Recordings()).evidence[0]
+
+
+@pytest.mark.parametrize("thumbnail", ["gate-1.jpg", "logo.jpg"])
+@pytest.mark.parametrize("periods", [[(0, 10)], []])
+def test_a_thumbnail_excuses_nothing(film, thumbnail, periods):
+    (film.nvr / thumbnail).write_bytes(gop("mjpeg")[0])
+    for period in periods:
+        film.store("gate-1.ts", "gate-1", period)
+    assert judged(film).verdict == "fail"
+
+
+def test_segments_whose_header_is_in_another_file_are_footage(film):
+    options = {"hls_segment_type": "fmp4", "hls_list_size": "0"}
+    film.store("gate-1/a.m3u8", "gate-1", (0, 10.3), (14, 80), options=options)
+    assert len(list(film.nvr.glob("gate-1/*.m4s"))) > 9
+    result = judged(film)
+    assert (result.verdict, result.evidence[0][:22]) == ("pass", "gate-1 lacks 37 frames")
+
+
+def test_an_export_that_went_through_a_mac_passes(film):
+    (film.nvr / "._gate-1.MP4").write_bytes(b"\0\5\x16\7" + bytes(4092))
+    assert judged(film.store("gate-1.MP4", "gate-1", WHOLE)).verdict == "pass"
 
 
 def test_overlapping_clips_are_noted_and_pass(film):
@@ -183,17 +230,6 @@ def test_a_gap_while_the_emulator_lagged_is_inconclusive(film):
 def test_footage_is_not_owed_for_the_time_that_its_export_took(film):
     film.store("gate-1.ts", "gate-1", (0, 62)).add(62, e.ProcessStarted("nvr/check-1", 3))
     assert judged(film).verdict == "pass"
-
-
-def test_summaries_stand_in_for_files_that_are_gone(film):
-    check, run = Recordings(), film.store("gate-1.ts", "gate-1", WHOLE).finish().record()
-    saved = msgspec.json.encode(list(check.summaries(run)))
-    for path in check.find(run):
-        path.unlink()
-    assert len(saved) < 400
-    assert (
-        check.judge_summaries(run, msgspec.json.decode(saved, type=list[Summary])).verdict == "pass"
-    )
 
 
 @pytest.mark.parametrize("files", ["/var/*.mkv", "../*.mkv", "**.mkv", ""])

@@ -11,11 +11,36 @@ from tests.rigs import camrig
 from tests.support import require
 
 INPUT = ["-probesize", "32", "-i", "$CAMRIG_RTSP_URL"]
+PLUGIN = """
+from typing import Literal
+from camrig import CameraFault
+from camrig.emulator.effects import HoldFrames
+from camrig.firmware_stubs.message import Reply
+from camrig.firmware_stubs.models import CameraModel
+from camrig.firmware_stubs.quirks import Quirk
+
+class Mine(CameraModel):
+    name = "my-model"
+    rtsp_paths = {"main": "/live"}
+
+class Refusal(Quirk):
+    name = "my-refusal"
+    transport = "tcp"
+
+    def answer(self, answer, request, device):
+        return Reply(503) if request.method == "PLAY" else answer
+
+class Hiccup(CameraFault):
+    fault: Literal["my-hiccup"] = "my-hiccup"
+
+    def on(self, camera):
+        return [HoldFrames(camera)]
+"""
 
 
 def sit(tmp_path, *arguments):
     require("ffmpeg")
-    short = ["--patience", "10s", "--for", "2s", "--json"]
+    short = ["--patience", "10s", "--for", "2s", "--lead", "8s", "--json"]
     done = camrig("exam", *short, "--out", tmp_path / "run", *arguments)
     assert done.stdout, done.stderr
     return done.returncode, {row["row"]: row for row in json.loads(done.stdout)["rows"]}
@@ -25,33 +50,58 @@ def survived(marks):
     return {name: mark["survived"] for name, mark in marks.items()}
 
 
-def test_default_ffmpeg_hangs_on_a_reboot(tmp_path):
+def test_default_ffmpeg_hangs_on_a_stall_and_a_reboot(tmp_path):
+    """The stall is as long as in a whole exam, so the camera's session times out meanwhile."""
     command = ["ffmpeg", *INPUT, "-c", "copy", "$CAMRIG_CAMERA.mkv"]
-    status, marks = sit(tmp_path, "--only", "reboot,chunked,near-wrap", "--", *command)
+    only = "--only=stall,reboot,chunked,other-channels,rtp-loss"
+    status, marks = sit(tmp_path, "--for=66s", "--patience=5s", only, "--", *command)
     assert survived(marks) == {
         "generic": "yes",
         "chunked": "not exercised",
-        "near-wrap": "yes",
+        "other-channels": "yes",
+        "rtp-loss": "yes",
         "reboot": "no",
+        "stall": "no",
     }
-    assert "exited" not in marks["reboot"]["note"]
+    assert marks["chunked"]["note"] == "needs HTTP"
+    assert "exited" not in marks["stall"]["note"] + marks["reboot"]["note"]
     assert status == camrig("check", tmp_path / "run").returncode == 1
 
 
-def test_a_time_out_and_restart_survive_it_even_with_no_files(tmp_path):
-    command = ["ffmpeg", "-rtsp_transport", "tcp", "-timeout", "1500000", *INPUT, "-f", "null", "-"]
-    status, marks = sit(tmp_path, "--only", "stall,reboot", "--restart", "--", *command)
-    assert (status, set(survived(marks).values())) == (0, {"yes"})
-    assert "exited" in marks["reboot"]["note"]
+def test_a_time_out_and_restart_survive_both(tmp_path):
+    command = ["ffmpeg", "-rtsp_transport", "tcp", "-timeout", "1500000", *INPUT, "-c", "copy"]
+    only = "--only=stall,reboot,stale-session,rtp-loss"
+    _, marks = sit(tmp_path, "--for=6s", only, "--restart", *command, "$CAMRIG_CAMERA-$$.ts")
+    assert marks.pop("rtp-loss")["note"] == "needs RTP over UDP"
+    assert marks.pop("stale-session")["survived"] != "not exercised"
+    assert set(survived(marks).values()) == {"yes"}
+    assert all("exited" in marks[row]["note"] for row in ("stall", "reboot"))
+
+
+def test_a_plugins_model_quirk_and_fault_get_rows_and_reading_is_enough(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    options = ["--plugin", tmp_path / "mine.py", "--only", "my-*"]
+    status, marks = sit(tmp_path, *options, "ffmpeg", *INPUT, "-f", "null", "-")
+    assert survived(marks) == {
+        "generic": "yes",
+        "my-model": "yes",
+        "my-refusal": "no",
+        "my-hiccup": "yes",
+    }
+    assert status == camrig("check", tmp_path / "run", cwd="/").returncode == 1
 
 
 def test_a_recorder_that_does_nothing_fails_and_exercises_nothing(tmp_path):
-    status, marks = sit(tmp_path, "--patience=1s", "--only=stall,unplug", "--once", "sleep", "99")
+    status, marks = sit(
+        tmp_path, "--patience=1s", "--lead=1s", "--only=stall,unplug", "--once", "sleep", "99"
+    )
     assert survived(marks) == {"generic": "no", "stall": "not exercised", "unplug": "not exercised"}
     assert status == 1
 
 
-def test_everything_registered_has_a_row_that_makes_a_valid_scenario():
+def test_everything_registered_has_a_row_that_makes_a_valid_scenario(monkeypatch):
+    for kind in (Quirk, CameraModel):  # the exam adds its own
+        monkeypatch.setattr(kind, "family", dict(kind.family))
     faults = {name for name, kind in Fault.family.items() if issubclass(kind, CameraFault)}
     network = {"partition", "zone-outage", "unplug", "flap", "reset", "impair"}
     everything = rows.choose([], [])
@@ -62,7 +112,7 @@ def test_everything_registered_has_a_row_that_makes_a_valid_scenario():
         *network,
     }
     scenario, _ = paper.set_paper(
-        everything, paper.Recorder("x", False, False), [], "150s", "75s", []
+        everything, paper.Recorder("x", False, False), [], "150s", "75s", None, []
     )
     assert scenario.duration == 240
 
