@@ -11,10 +11,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from statistics import median
 
+import av
 import psutil
 import redis
 from ruamel.yaml import YAML
@@ -26,6 +27,7 @@ from camrig.system.streams import Item, requests, wire
 
 FRAME = os.urandom(40_000)
 FPS = 15
+PES_START = b"\0\0\1\xe0"  # of video in MPEG-TS; H.264 itself cannot have these bytes
 START_MS = 1_700_000_000_000
 
 
@@ -139,22 +141,30 @@ def small(directory):
 
 
 def history(directory):
-    step, have, rng = 10**6, 0, random.Random(1)
-    for count in (10**6, 10**7):
-        with streams.open(directory) as store:
-            store.channel("c").put_many(
-                Item(n * step, b"sixteen bytes...") for n in range(have, count)
-            )
-        have = count
+    """The queries alternate between the two stores, so that both meet the same machine."""
+    step, rng, took = 10**6, random.Random(1), {10**6: [], 10**7: []}
+    for count in took:
+        with streams.open(directory / str(count)) as store:
+            store.channel("c").put_many(Item(n * step, b"sixteen bytes...") for n in range(count))
         began = time.perf_counter()
-        with streams.open(directory, readonly=True) as store:
+        with streams.open(directory / str(count), readonly=True) as store:
             assert store.channel("c").info().count == count
         figure(f"opening {count:,} items", (time.perf_counter() - began) * 1000, "ms")
-        with server(directory) as (_, url, token), streams.open(url, token=token) as store:
-            query = store.channel("c").get_one
-            took = [seconds(query, rng.randrange(count * step)) * 1000 for _ in range(2000)]
-        figure(f"one old item among {count:,}: median", median(took), "ms")
-        figure(f"one old item among {count:,}: p99", percentile(took, 0.99), "ms", at_most=2)
+    with ExitStack() as stack:
+        channels = {}
+        for count in took:
+            _, url, token = stack.enter_context(server(directory / str(count)))
+            channels[count] = stack.enter_context(streams.open(url, token=token)).channel("c")
+        for _ in range(5000):
+            for count, channel in channels.items():
+                moment = rng.randrange(count) * step
+                began = time.perf_counter()
+                item = channel.get_one(moment)
+                took[count].append((time.perf_counter() - began) * 1000)
+                assert item.timestamp == moment
+    for count, times in took.items():
+        figure(f"one old item among {count:,}: median", median(times), "ms")
+        figure(f"one old item among {count:,}: p99", percentile(times, 0.99), "ms", at_most=2)
 
 
 def cameras(directory):
@@ -178,13 +188,24 @@ def cameras(directory):
         )
 
 
+def unexported(host):
+    """How many more frames the channels hold than their clips. Each is one PES packet."""
+    missing = 0
+    with streams.open(host / "data", readonly=True) as store:
+        for name in store.names():
+            missing += b"".join(item.data for item in store.channel(name).get()).count(PES_START)
+            with av.open(host / f"clips/{name}.mp4") as clip:
+                missing -= clip.streams.video[0].frames
+    return missing
+
+
 def swank(directory):
     """The bundled scenario, with 1000 cameras and no faults."""
     bundled = files("camrig.bench.suites.streams") / "streams.yaml"
     scenario = YAML(typ="safe").load(bundled.read_text())
     cameras = {"gate": {"count": 1000, "video": {"bitrate": "320kbit"}}}
     scenario["zones"]["boston"]["cameras"] = cameras
-    scenario |= {"duration": "15s", "faults": [], "checks": scenario["checks"][:1]}
+    scenario |= {"duration": "20s", "faults": [], "checks": scenario["checks"][:1]}
     path, out = write_scenario(directory / "full.yaml", scenario), directory / "run"
     channels = out / "hosts/store/data/channels"
 
@@ -210,6 +231,8 @@ def swank(directory):
     # The audit tolerates short gaps, since a recorder's start and stop are gaps too.
     lost = int(re.search(r"(\d+) frames? \(.*?\) lost mid-run", audit["detail"])[1])
     figure("Swank's 1000 cameras: lost mid-run", lost, "frames", at_most=0)
+    left_out = unexported(out / "hosts/store")
+    figure("Swank's 1000 cameras: stored, but in no clip", left_out, "frames", at_most=0)
     figure("Swank's 1000 cameras: audits not passed", int(audit["verdict"] != "pass"), at_most=0)
 
 

@@ -163,8 +163,8 @@ def open(
 
     For servers: `token` is the token or the `Path` of its file, unless the URL has one
     (`tcp://TOKEN@HOST:PORT`), and defaults to `$CAMRIG_STREAMS_TOKEN`; `timeout` is how long one
-    may stay silent. For directories: `readonly` takes no lock and works beside a writer; `memory`
-    is the bytes of recent items that are kept at hand.
+    may stay silent. For directories: `memory` is the bytes of recent items that are kept at hand.
+    `readonly` refuses every change; on a directory it takes no lock, and works beside a writer.
     """
     if not locations or not all(locations):
         raise Refused("name a directory or tcp://HOST:PORT to open")

@@ -2,6 +2,7 @@
 
 import warnings
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import msgspec
 from camrig.system.streams.errors import DamageWarning
 from camrig.system.streams.items import GAP, Item
 from camrig.system.streams.times import SECOND, format_time
+from camrig.system.streams.transport import ends_whole
 from camrig.system.streams.video import CLOCK, Format, Frames, format_of
 
 _DEMUXERS: dict[int, str | None] = {
@@ -60,6 +62,15 @@ class _Run:
         self.times: list[int] = []
         self.stamps: dict[int, tuple[Any, Any]] = {}  # DTS and PTS, by the frame's end
         self.failure: BaseException | None = None
+        self._kept: deque[memoryview] = deque()  # the last items, from the offset `_kept_from`
+        self._kept_from = 0
+
+    def forget(self, before: int) -> None:
+        while self._kept and self._kept_from + len(self._kept[0]) <= before:
+            self._kept_from += len(self._kept.popleft())
+
+    def tail(self, start: int) -> bytes:
+        return b"".join(self._kept)[start - self._kept_from :]
 
     def read(self, size: int) -> bytes:
         while not self._left:
@@ -72,6 +83,7 @@ class _Run:
                 return b""
             start = self.ends[-1] if self.ends else 0
             self._left = memoryview(self._unpack(item, start) if self.framed else item.data)
+            self._kept.append(self._left)
             self.ends.append(start + len(self._left))
             self.times.append(item.timestamp + item.span)
         data, self._left = self._left[:size], self._left[size:]
@@ -106,6 +118,7 @@ def _cut(run: _Run) -> Iterator[tuple[int, Picture]]:
             data = bytes(packet)
             dts, pts = (packet.dts, packet.pts) if timed else (None, None)
             at = (packet.pos or at) if timed else at + len(data)
+            run.forget(at)
             if run.framed:
                 # A parser may count a start code's leading zero to the frame before.
                 dts, pts = run.stamps.pop(at if at in run.stamps else at - 1, (None, None))
@@ -121,7 +134,7 @@ def _cut(run: _Run) -> Iterator[tuple[int, Picture]]:
             number = min(bisect_right(run.ends, end if timed else end - 1), len(run.ends) - 1)
             held = number, Picture(data, packet.is_keyframe or jpeg, codec, stream, dts, delay)
         # Otherwise nothing shows whether the run ended in the middle of its last frame.
-        if held and (jpeg or run.framed):
+        if held and (jpeg or run.framed or (timed and ends_whole(run.tail(at), stream.id))):
             yield held
         yield _END, Picture(b"", False, codec, None, None, 0)
 

@@ -19,7 +19,6 @@ from camrig.system.streams.errors import Locked, NoSuchChannel, Refused, Storage
 from camrig.system.streams.live import LiveChannel, Shared
 from camrig.system.streams.pickling import make_handlers
 from camrig.system.streams.settings import Settings
-from camrig.system.streams.times import FOREVER
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +36,14 @@ def _file_name(name: str) -> str:
     check_name(name)
     escaped = quote(name, safe="")
     return "%2E" + escaped[1:] if escaped.startswith(".") else escaped
+
+
+def _is_channel(path: Path) -> bool:
+    """One entry's trouble must not hide the others, nor keep them from being synced."""
+    try:
+        return description.is_saved(path) or bool(description.load(path, readonly=True))
+    except (OSError, StorageError):
+        return path.name != "lost+found"  # opening it will say what is wrong
 
 
 def _close(channel: LiveChannel) -> None:
@@ -86,11 +93,7 @@ class Directory:
         self._keeper.start()
 
     def names(self) -> list[str]:
-        return sorted(
-            unquote(path.name)
-            for path in self._root.iterdir()
-            if description.is_saved(path) or description.load(path, self.readonly)
-        )
+        return sorted(unquote(path.name) for path in self._root.iterdir() if _is_channel(path))
 
     def get(self, name: str) -> LiveChannel:
         return self._channels.get(name) or self._find(name) or self._missing(name)
@@ -156,7 +159,7 @@ class Directory:
         self.check_writable()
         with self._lock:
             channel = self.get(name)
-            channel.backend.trim(FOREVER)  # a bucket is emptied too
+            channel.discard()
             _close(self._channels.pop(name))
             shutil.rmtree(channel.place.directory)
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import select
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NoReturn, Protocol
@@ -14,13 +15,14 @@ import msgspec
 from camrig.system.service.address import parse_address
 from camrig.system.service.frames import FrameTooLong, read_frame
 from camrig.system.streams import wire
+from camrig.system.streams.connection import Connection
 from camrig.system.streams.directory import Directory
 from camrig.system.streams.errors import Denied, Refused, Unreachable
-from camrig.system.streams.items import Item
-from camrig.system.streams.requests import MAX_WAIT, Put, Request, Verify
+from camrig.system.streams.requests import MAX_WAIT, Configure, Delete, Open, Put, Request, Verify
 
 TOKEN_VARIABLE = "CAMRIG_STREAMS_TOKEN"
 TIMEOUT = 30.0
+_FRESH = 0.01  # seconds; no server is back so soon, so a look at the connection would not help
 Token = str | Path | None
 Location = str | os.PathLike[str]
 
@@ -50,7 +52,7 @@ class Local:
         self.directory.close()
 
 
-class _Connection:
+class _Session:
     channel: str = ""
 
     def encode(self, request: msgspec.Struct) -> list[bytes]:
@@ -61,30 +63,32 @@ class _Connection:
         return wire.encode_request(request)
 
 
-class _Blocking(_Connection):
+class _Blocking(_Session):
     def __init__(self, sock: socket.socket, timeout: float) -> None:
-        self._wire = wire.Wire(sock, timeout)
+        self._wire = Connection(sock, timeout)
         self._poll = select.poll()
         self._poll.register(sock, select.POLLIN)
+        self._used = 0.0
 
     def stale(self) -> bool:
-        return bool(self._poll.poll(0))
+        return time.monotonic() - self._used > _FRESH and bool(self._poll.poll(0))
 
     def exchange(self, request: msgspec.Struct, kind: Any) -> Any:
+        self._used = time.monotonic()
         self._wire.send(self.encode(request))
         if isinstance(request, Verify):  # takes as long as the channel is large
             self._poll.poll()
-        items: list[Item] = []
+        page = None
         while isinstance(reply := wire.decode_reply(self._wire.read_frame(), kind), wire.Listing):
-            if reply.fill(items, map(self._wire.read, reply.sizes)):
-                return reply.page
+            if not (page := reply.fill(page, map(self._wire.read, reply.sizes))).partial:
+                return page
         return reply
 
     def close(self) -> None:
         self._wire.socket.close()
 
 
-class _Async(_Connection):
+class _Async(_Session):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
 
@@ -93,13 +97,14 @@ class _Async(_Connection):
 
     async def exchange(self, request: msgspec.Struct, kind: Any) -> Any:
         self._writer.write(b"".join(self.encode(request)))
-        items: list[Item] = []
+        page = None
         while True:
             reply = wire.decode_reply(await read_frame(self._reader, wire.MAX_FRAME), kind)
             if not isinstance(reply, wire.Listing):
                 return reply
-            if reply.fill(items, [await self._reader.readexactly(size) for size in reply.sizes]):
-                return reply.page
+            data = [await self._reader.readexactly(size) for size in reply.sizes]
+            if not (page := reply.fill(page, data)).partial:
+                return page
 
     def close(self) -> None:
         self._writer.close()
@@ -185,6 +190,29 @@ class Remote:
                 idle.pop().close()
 
 
+class ReadOnly:
+    """A server, of which nothing is asked that would change it."""
+
+    def __init__(self, remote: Remote) -> None:
+        self._remote = remote
+
+    def _checked(self, request: Request) -> Request:
+        if isinstance(request, Put | Configure | Delete):
+            raise Refused(f"{self._remote.address} was opened read-only")
+        if isinstance(request, Open):
+            request.create = False
+        return request
+
+    def call(self, request: Request) -> Any:
+        return self._remote.call(self._checked(request))
+
+    async def call_async(self, request: Request) -> Any:
+        return await self._remote.call_async(self._checked(request))
+
+    def close(self) -> None:
+        self._remote.close()
+
+
 def is_url(location: Location) -> bool:
     if not isinstance(location, str) or "://" not in location:
         return False
@@ -195,5 +223,6 @@ def is_url(location: Location) -> bool:
 
 def connect(location: Location, token: Token, timeout: float, readonly: bool, memory: int) -> Link:
     if is_url(location):
-        return Remote(str(location), token, timeout)
+        remote = Remote(str(location), token, timeout)
+        return ReadOnly(remote) if readonly else remote
     return Local(Directory(Path(location), readonly, memory))

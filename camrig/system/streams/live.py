@@ -3,12 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
+from typing import TypeVar
 
 from camrig.system.streams import description
 from camrig.system.streams.backends.base import Place, Report, ignore
+from camrig.system.streams.backends.extent import Extent
 from camrig.system.streams.errors import Refused
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item, batches, weight
 from camrig.system.streams.persistence import MAX_SPAN, Persistence
@@ -17,6 +20,8 @@ from camrig.system.streams.recent import Recent
 from camrig.system.streams.times import FOREVER, Bound, clamp, format_time
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _POLL = 0.05  # seconds; a reader in another process than the writer is told of nothing
 _TRIMS = 16  # times that `max_size` is enforced while that much is written
@@ -119,12 +124,24 @@ class LiveChannel:
         self, lower: int, upper: int, report: Report = ignore, most: int = FOREVER
     ) -> Iterator[Item]:
         """From the back end, then from memory. `most` only saves work: more may come."""
+        return self._spanning(partial(self.persistence.read, report=report), lower, upper, most)
+
+    def scan(self, lower: int, upper: int, report: Report, most: int) -> Iterator[Item | Extent]:
+        """As `read`, for a client that unpacks extents itself."""
+        if self.place.settings.pickled:
+            return self.read(lower, upper, report, most)
+        stored = partial(self.backend.scan, report=report, most=most)
+        return self._spanning(stored, lower, upper, most)
+
+    def _spanning(
+        self, stored: Callable[[int, int], Iterator[T]], lower: int, upper: int, most: int
+    ) -> Iterator[T | Item]:
         lower = max(lower, self.persistence.expiry())
         with self._lock:
             floor, recent = self.recent.floor, self.recent.between(lower, upper, most)
         if lower >= min(upper, floor):
             return iter(recent)
-        return chain(self.persistence.read(lower, min(upper, floor), report), recent)
+        return chain(stored(lower, min(upper, floor)), recent)
 
     def covering(self, moment: int, report: Report) -> list[Item]:
         """The pickled items that began before this moment and stand for it."""
@@ -153,6 +170,8 @@ class LiveChannel:
         """In a channel with nothing visible, the oldest and the newest time are 0."""
         if isinstance(bound, int):
             return clamp(bound)
+        if bound.name == "now" and bound.offset < 0:  # whatever the future that an item claims
+            return clamp(time.time_ns() + bound.offset)
         found = self.oldest(horizon) if bound.name == "oldest" else self.newest(horizon)
         moment = max(time.time_ns(), (found or 0) + 1) if bound.name == "now" else found or 0
         return clamp(moment + bound.offset) if moment > bound.after else FOREVER
@@ -209,6 +228,12 @@ class LiveChannel:
             if not self._unreported:
                 log.error('channel "%s" was not synced: %s', self.name, error)
             self._sync_error = self._unreported = error
+
+    def discard(self) -> None:
+        """Give up every item, wherever the back end keeps it."""
+        with self._lock:
+            self.persistence.discard()
+            self._closed = True
 
     def close(self) -> None:
         with self._lock:

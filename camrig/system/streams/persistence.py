@@ -12,7 +12,7 @@ from camrig.system.streams.backends.base import Place, Report, Summary
 from camrig.system.streams.items import Item, timestamp_of, weight
 from camrig.system.streams.journal import Journal
 from camrig.system.streams.pickling import WINDOW, Gauge, make_handlers
-from camrig.system.streams.times import SECOND
+from camrig.system.streams.times import FOREVER, SECOND
 
 log = logging.getLogger(__name__)
 
@@ -154,6 +154,10 @@ class Persistence:
         if self._orphans or (self.held and time.monotonic() - self._held_since > _MAX_HOLD):
             self.flush()
         return trimmed
+
+    def discard(self) -> None:
+        self.backend.trim(FOREVER)
+        self.held, self._orphans = [], []
 
     def close(self) -> None:
         try:

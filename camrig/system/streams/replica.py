@@ -18,6 +18,7 @@ from camrig.system.streams.errors import Refused, StreamsError
 from camrig.system.streams.items import Item, after_gap
 from camrig.system.streams.links import Remote, Token, is_url
 from camrig.system.streams.live import LiveChannel
+from camrig.system.streams.pages import Page
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class _Copy:
         # What was copied after the last save will come again.
         self._extra = Counter(_fingerprint(i) for _, i in channel.backend.since(saved.ours, ignore))
 
-    def add(self, page: requests.Page) -> None:
+    def add(self, page: Page) -> None:
         fresh = []
         for item in page.items:
             if self._extra and self._extra[mark := _fingerprint(item)]:

@@ -2,22 +2,21 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
+from camrig.system.streams.backends.extent import Extent
 from camrig.system.streams.directory import Directory
 from camrig.system.streams.errors import Refused, StorageError, StreamsError
 from camrig.system.streams.items import Item
 from camrig.system.streams.live import LiveChannel
+from camrig.system.streams.pages import PAGE_ITEMS, PART_BYTES, Page, fill
 from camrig.system.streams.settings import Settings
 from camrig.system.streams.times import FOREVER, SECOND, Bound
 
 MAX_WAIT = 1.0  # seconds for one request; clients ask again, so one that is gone holds nothing
-PAGE_ITEMS = 8192
-_PAGE_BYTES = 8 << 20
-_PART_BYTES = 512 << 10  # still in the processor's cache when it is sent
 _Count = Annotated[int, Meta(ge=0)]
 _Seconds = Annotated[float, Meta(ge=0, le=MAX_WAIT)]
 
@@ -33,14 +32,6 @@ class Info(Struct):
     handler: str  # the pickling handler in use
 
 
-class Page(Struct, array_like=True):
-    items: list[Item]
-    more: bool
-    damage: list[str]
-    end: int  # of `Read`, the upper bound that it used; of `Since`, the next position
-    partial: bool = False  # on the wire: the page goes on in the next reply
-
-
 class Health(Struct):
     sound: int  # items
     damage: list[str]
@@ -51,21 +42,6 @@ def _info(channel: LiveChannel) -> Info:
     times = channel.oldest(), channel.newest()
     handler = channel.persistence.handler
     return Info(channel.name, place.id, place.settings, stored.count, stored.size, *times, handler)
-
-
-def _fill(page: Page, items: Iterator[Item], limit: int, part: int = FOREVER) -> Iterator[Page]:
-    """Yields the page when it is complete, and before that each `part` bytes of it."""
-    count = size = sent = 0
-    for item in islice(items, limit):
-        page.items.append(item)
-        count += 1
-        if (size := size + len(item.data)) >= _PAGE_BYTES:
-            break
-        if size - sent >= part:
-            yield Page(page.items, False, [], 0, partial=True)
-            page.items, sent = [], size
-    page.more = count == limit or size >= _PAGE_BYTES
-    yield page
 
 
 def _failure(directory: Directory, error: OSError) -> StorageError:
@@ -147,29 +123,36 @@ class Read(Request, tag=4):
     horizon: _Count  # a group hides what is at or after this
     skip: _Count  # items at `lower` that earlier pages held
     limit: Annotated[int, Meta(gt=0, le=PAGE_ITEMS)]
+    extents: bool = True  # a server may leave checking and unpacking to its client
 
     def run(self, directory: Directory) -> Page:
-        return next(self._parts(directory, FOREVER))
+        page, found = self._begin(directory, extents=False)
+        next(fill(page, found, self.limit))
+        return page
 
-    def replies(self, directory: Directory) -> Iterator[Page]:
+    def replies(self, directory: Directory) -> Iterator[Page | Extent]:
         """The client takes in one part while the next is read."""
         try:
-            yield from self._parts(directory, _PART_BYTES)
+            yield from fill(*self._begin(directory, self.extents), self.limit, PART_BYTES)
         except OSError as error:
             raise _failure(directory, error) from error
 
-    def _parts(self, directory: Directory, size: int) -> Iterator[Page]:
+    def _begin(self, directory: Directory, extents: bool) -> tuple[Page, Iterator[Item | Extent]]:
         channel = directory.get(self.channel)
         lower = channel.resolve(self.lower, self.horizon)
         upper = min(channel.resolve(self.upper, self.horizon), self.horizon)
         damage: list[str] = []
-        items = channel.read(lower, upper, damage.append, self.skip + self.limit)
+        read = channel.scan if extents else channel.read
+        found = read(lower, upper, damage.append, self.skip + self.limit)
         if self.skip:  # retention may have taken some, so only equal times count
-            numbered = enumerate(items)
-            items = (item for n, item in numbered if n >= self.skip or item.timestamp > lower)
+            found = (
+                each
+                for n, each in enumerate(found)
+                if n >= self.skip or isinstance(each, Extent) or each.timestamp > lower
+            )
         elif lower < upper:
-            items = chain(channel.covering(lower, damage.append), items)
-        return _fill(Page([], False, damage, upper), items, self.limit, size)
+            found = chain(channel.covering(lower, damage.append), found)
+        return Page([], False, damage, upper), found
 
 
 class Wait(Request, tag=5):
@@ -238,7 +221,7 @@ class Since(Request, tag=7):
 
         while True:
             version = channel.version
-            next(_fill(page, arrivals(), PAGE_ITEMS))
+            next(fill(page, arrivals(), PAGE_ITEMS))
             if page.items or (left := deadline - time.monotonic()) <= 0:
                 return page
             channel.wait(version, left)

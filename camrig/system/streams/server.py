@@ -8,7 +8,6 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
@@ -16,6 +15,8 @@ import msgspec
 from camrig.system.service import tokens
 from camrig.system.service.frames import FrameTooLong
 from camrig.system.streams import wire
+from camrig.system.streams.backends.extent import Extent
+from camrig.system.streams.connection import Connection
 from camrig.system.streams.directory import Directory
 from camrig.system.streams.errors import Denied, Refused, StreamsError
 from camrig.system.streams.links import TOKEN_VARIABLE
@@ -30,7 +31,7 @@ _SEND_TIMEOUT = 60.0  # for a client that stops reading
 _decode = msgspec.msgpack.Decoder(AnyRequest).decode
 
 
-def _greet(connection: wire.Wire, token: str | None) -> None:
+def _greet(connection: Connection, token: str | None) -> None:
     connection.set_timeout(socket.SO_RCVTIMEO, _GREETING_TIME)
     hello = msgspec.msgpack.decode(connection.read_frame(_MAX_HELLO), type=wire.Hello)
     if hello.version != wire.VERSION:
@@ -44,24 +45,29 @@ def _greet(connection: wire.Wire, token: str | None) -> None:
     connection.send(wire.encode_result(None))
 
 
-def _replies(request: Request, directory: Directory) -> Iterator[list[bytes]]:
+def _answer(connection: Connection, request: Request, directory: Directory) -> None:
     try:
-        yield from map(wire.encode_result, request.replies(directory))
+        for reply in request.replies(directory):
+            if isinstance(reply, Extent):
+                connection.send_extent(reply)
+            else:
+                connection.send(wire.encode_result(reply))
+    except OSError:  # the connection's own: those of storage come as StorageError
+        raise
     except Exception as error:
         if not isinstance(error, StreamsError):
             log.exception("%s failed", type(request).__name__)
-        yield wire.encode_failure(error)
+        connection.send(wire.encode_failure(error))
 
 
-def _converse(connection: wire.Wire, directory: Directory) -> None:
+def _converse(connection: Connection, directory: Directory) -> None:
     channel = ""
     while True:
         request = _decode(connection.read_frame())
         if isinstance(request, Put):
             channel = request.channel = request.channel or channel
-        for reply in _replies(request, directory):
-            connection.send(reply)
-        del request, reply  # an idle connection holds no items
+        _answer(connection, request, directory)
+        del request  # an idle connection holds no items
 
 
 def _attend(
@@ -69,7 +75,7 @@ def _attend(
 ) -> None:
     try:
         with sock, suppress(OSError):
-            connection = wire.Wire(sock, _SEND_TIMEOUT)
+            connection = Connection(sock, _SEND_TIMEOUT)
             try:
                 _greet(connection, token)
                 _converse(connection, directory)
@@ -85,9 +91,7 @@ async def serve(listener: socket.socket, directory: Directory, token: str | None
     """On a listening socket, until cancelled. With no token, anybody who can connect is served."""
     loop = asyncio.get_running_loop()
     seats = threading.Semaphore(MAX_CONNECTIONS)
-    # glibc keeps freed memory up to twice the largest block that it has mapped (mallopt(3)).
-    # Without this it hands each page of items back to the kernel, and faults it in again.
-    bytes(16 << 20)
+    wire.keep_freed_memory()
     listener.setblocking(False)
     while True:
         try:

@@ -15,7 +15,8 @@ from camrig.system.streams.directory import check_name
 from camrig.system.streams.errors import DamageWarning, NoSuchChannel, Refused, Unreachable
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item
 from camrig.system.streams.links import Link
-from camrig.system.streams.requests import MAX_WAIT, PAGE_ITEMS, Info, Page, Request
+from camrig.system.streams.pages import PAGE_ITEMS, Page
+from camrig.system.streams.requests import MAX_WAIT, Info, Request
 from camrig.system.streams.settings import Options, plain
 from camrig.system.streams.times import (
     FOREVER,
@@ -162,6 +163,10 @@ class Cursor:
         horizon, _ = yield from _horizon(view)
         read = requests.Read(view.name, self._lower, self._upper, horizon, self._skip, limit)
         page: Page = yield view.link, read
+        if page.unsound:  # only the server can say what is damaged
+            read.extents = False
+            page = yield view.link, read
+        del page.items[limit:]  # an extent may overshoot, if retention took what was to be skipped
         _warn(page)
         if self._timeout == 0:
             self._upper, self._more = page.end, page.more

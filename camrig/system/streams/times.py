@@ -38,7 +38,10 @@ Bound = int | Variable
 Time = Bound | datetime
 
 NOW = Variable("now")
-"""The store's clock, but always later than the newest item, even if the clock has stepped back."""
+"""The store's clock, but always later than the newest item, even if the clock has stepped back.
+
+Less some length of time, it goes by the clock alone.
+"""
 NEWEST = Variable("newest")
 OLDEST = Variable("oldest")
 

@@ -2,34 +2,32 @@
 
 A connection opens with a `Hello`. Each request then gets one reply, whose first byte says whether
 it is a result or a failure. A page's frame lists its items and their data follows it bare, so that
-it is sent from the very objects that hold it. A long page comes as several such replies.
+it is sent from the very objects that hold it. A long page comes as several such replies, of which
+some may be extents: pieces of a log that the kernel sends straight from the file.
 """
 
-import os
-import socket
 import struct
 from collections.abc import Iterable
 from functools import cache
-from ipaddress import ip_address
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from camrig.system.service.frames import LENGTH, frame_length
+from camrig.system.service.frames import LENGTH
 from camrig.system.streams import errors
+from camrig.system.streams.backends.extent import Extent, unpack
 from camrig.system.streams.items import BATCH, MAX_ITEM, Item
-from camrig.system.streams.requests import Page
+from camrig.system.streams.pages import Page
 
 VERSION = 1
 MAX_FRAME = MAX_ITEM + 2 * BATCH
-_RESULT, _FAILURE = b"\0", b"\1"
+_RESULT, _FAILURE = 0, 1
+_REPLY = struct.Struct(f"{LENGTH.format}B")
 _ERRORS = {
     kind.__name__: kind
     for kind in (errors.Refused, errors.NoSuchChannel, errors.Denied, errors.StorageError)
 }
-_READ_AHEAD = 256 << 10  # several video items for each system call
-_MAX_BUFFERS = os.sysconf("SC_IOV_MAX")
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -40,16 +38,28 @@ class Hello(Struct, array_like=True):
 
 class Listing(Struct, array_like=True):
     page: Page  # without its items
-    timestamps: list[int]
-    sizes: list[int]
-    marks: list[int]
-    spans: list[int]
+    sizes: list[int]  # of each item, or of an extent's blocks
+    timestamps: list[int] = []
+    marks: list[int] = []
+    spans: list[int] = []
+    offset: int | None = None  # of an extent
 
-    def fill(self, items: list[Item], data: Iterable[bytes]) -> bool:
-        """Add to the items of the parts before. Says whether the page is now whole."""
-        items += map(Item, self.timestamps, data, self.marks, self.spans)
-        self.page.items = items
-        return not self.page.partial
+    def fill(self, before: Page | None, data: Iterable[bytes | memoryview]) -> Page:
+        """The parts before, and this one. Each piece of `data` is done with before the next."""
+        page = self.page
+        if before:
+            keep_freed_memory()
+            page.items, page.unsound = before.items, before.unsound
+        if (offset := self.offset) is None:
+            page.items += map(Item, self.timestamps, map(bytes, data), self.marks, self.spans)
+            return page
+        for block in data:
+            if (items := unpack(block, offset)) is None:
+                page.unsound = True
+            else:
+                page.items += items
+            offset += len(block)
+        return page
 
 
 def encode_request(request: Struct) -> list[bytes]:
@@ -57,9 +67,9 @@ def encode_request(request: Struct) -> list[bytes]:
     return [LENGTH.pack(len(body)), body]
 
 
-def _reply(kind: bytes, value: object) -> bytes:
+def _reply(kind: int, value: object) -> bytes:
     body = _encode(value)
-    return LENGTH.pack(len(body) + 1) + kind + body
+    return _REPLY.pack(len(body) + 1, kind) + body
 
 
 def encode_result(result: object) -> list[bytes]:
@@ -69,12 +79,17 @@ def encode_result(result: object) -> list[bytes]:
     data = [item.data for item in items]
     listing = Listing(
         msgspec.structs.replace(result, items=[]),
-        [item.timestamp for item in items],
         list(map(len, data)),
+        [item.timestamp for item in items],
         [item.mark for item in items],
         [item.span for item in items],
     )
     return [_reply(_RESULT, listing), *data]
+
+
+def announce(extent: Extent) -> bytes:
+    part = Page([], False, [], 0, partial=True)
+    return _reply(_RESULT, Listing(part, extent.sizes, offset=extent.offset))
 
 
 def encode_failure(error: Exception) -> list[bytes]:
@@ -86,45 +101,19 @@ def _decoder(reply: Any) -> "msgspec.msgpack.Decoder[Any]":
     return msgspec.msgpack.Decoder(Listing if reply is Page else reply)
 
 
-def decode_reply(body: bytes, reply: Any) -> Any:
+def decode_reply(body: bytes | memoryview, reply: Any) -> Any:
     """The result, a `Listing` in place of a page, or the exception that the server raised."""
-    if body.startswith(_RESULT):
+    if body and body[0] == _RESULT:
         return _decoder(reply).decode(body[1:])
     kind, message = _decoder(tuple[str, str]).decode(body[1:])
     return _ERRORS.get(kind, errors.StreamsError)(message)
 
 
-class Wire:
-    """A blocking connection. Python's own time-outs would add a `poll` to every call."""
+@cache
+def keep_freed_memory() -> None:
+    """glibc keeps freed memory up to twice the largest block that it has mapped (mallopt(3)).
 
-    def __init__(self, sock: socket.socket, timeout: float) -> None:
-        self.socket = sock
-        sock.setblocking(True)
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        if ip_address(sock.getpeername()[0]).is_loopback:
-            # BBR, some kernels' default, paces even loopback, where that halves a burst's speed.
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
-        self.set_timeout(socket.SO_SNDTIMEO, timeout)
-        self.set_timeout(socket.SO_RCVTIMEO, timeout)
-        self._read = open(sock.fileno(), "rb", _READ_AHEAD, closefd=False).read  # noqa: SIM115
-
-    def set_timeout(self, option: int, seconds: float) -> None:
-        """0 means none."""
-        value = struct.pack("ll", *divmod(int(seconds * 1e6), 10**6))
-        self.socket.setsockopt(socket.SOL_SOCKET, option, value)
-
-    def send(self, buffers: list[bytes]) -> None:
-        for at in range(0, len(buffers), _MAX_BUFFERS):
-            some = buffers[at : at + _MAX_BUFFERS]
-            if (sent := self.socket.sendmsg(some)) < sum(map(len, some)):
-                self.socket.sendall(b"".join(some)[sent:])
-
-    def read(self, size: int) -> bytes:
-        data = self._read(size)
-        if data is None or len(data) < size:
-            raise ConnectionError("the connection closed or fell silent")
-        return data
-
-    def read_frame(self, limit: int = MAX_FRAME) -> bytes:
-        return self.read(frame_length(self.read(LENGTH.size), limit))
+    Without this it hands each page of items back to the kernel and faults it in again, which takes
+    several times as long as receiving it.
+    """
+    bytes(16 << 20)

@@ -13,12 +13,12 @@ SECOND = 10**9
 START = 1_700_000_000 * SECOND
 
 
-def film(container, codec="libx264", b_frames=0):
+def film(container, codec="libx264", b_frames=0, options=None):
     file = io.BytesIO()
-    with av.open(file, "w", format=container) as output:
+    with av.open(file, "w", format=container, options=options) as output:
         tuning = f"keyint={GOP}:min-keyint={GOP}:scenecut=0:bframes={b_frames}:log-level=0"
-        options = {} if codec == "mjpeg" else {f"{codec[3:]}-params": tuning + ":open-gop=0"}
-        stream = output.add_stream(codec, rate=FPS, options=options)
+        private = {} if codec == "mjpeg" else {f"{codec[3:]}-params": tuning + ":open-gop=0"}
+        stream = output.add_stream(codec, rate=FPS, options=private)
         stream.width, stream.height = 96, 64
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         noise = np.random.default_rng(1).integers(0, 255, (64, 96, 3), np.uint8)

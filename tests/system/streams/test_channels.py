@@ -43,6 +43,12 @@ def test_time_variables(store):
     assert store.channel("empty").get(NEWEST, NOW) == []
 
 
+def test_an_item_from_the_future_does_not_hide_the_last_minutes(store):
+    door = store.channel("door")
+    stamps = [door.put(b""), door.put(b"", datetime(2199, 1, 1))]
+    assert times(door.get(NOW - timedelta(minutes=5), NOW)) == stamps
+
+
 def test_datetimes_are_exact(store):
     moment = datetime(2031, 1, 2, 3, 4, 5, 678901, UTC)
     assert store.channel("door").put(b"", moment) == 1925089445_678901000

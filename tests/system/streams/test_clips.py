@@ -77,6 +77,17 @@ def test_a_gap_leaves_no_broken_picture_and_keeps_its_length(local, clip):
     assert decoded(clip)[-1][0] == pytest.approx(32, abs=1.5)
 
 
+@pytest.mark.parametrize("lengths", [False, True])
+def test_the_last_frame_is_kept_if_it_is_whole(local, clip, lengths):
+    data = film("mpegts", options={"omit_video_pes_length": str(int(not lengths))})
+    with av.open(io.BytesIO(data)) as source:
+        key = [packet.pos for packet in source.demux() if packet.is_keyframe][1]
+    for cut in (key, key + 100, key + 188, key + 3 * 188):
+        local.channel(str(cut)).put(data[:cut], START, mark=Format.MPEGTS)
+        streams.export(local.channel(str(cut)), 0, NOW, clip)
+        assert pixels(clip) == pixels(data)[:GOP]
+
+
 def test_a_store_that_fails_midway_leaves_no_clip(local, clip, monkeypatch):
     def failing(*_):
         yield from pieces(film("mpegts"), Format.MPEGTS)[:9]
@@ -121,4 +132,4 @@ def test_an_item_that_is_not_what_its_mark_says_is_passed_over(local, tmp_path):
     channel.put_many(items)
     with pytest.warns(streams.DamageWarning, match="marked as frames"):
         streams.export(channel, OLDEST, NOW, tmp_path / "clip.mp4")
-    assert pixels(tmp_path / "clip.mp4") == pixels(data)[:-1]
+    assert pixels(tmp_path / "clip.mp4") == pixels(data)

@@ -76,6 +76,26 @@ def test_damage_costs_only_its_item(tmp_path, log, offset, indexed):
     assert found == [*ITEMS[:500], Item(501, ITEMS[501].data, streams.GAP), *ITEMS[502:]]
 
 
+@pytest.mark.parametrize("backend", ["ring", "sqlite"])
+def test_the_item_after_damage_is_marked_even_in_the_next_block(tmp_path, backend):
+    with streams.open(tmp_path) as store:
+        store.channel("c", backend=backend).put_many(ITEMS)
+    path = max(tmp_path.glob("channels/c/*"), key=lambda path: path.stat().st_size)
+    path.write_bytes(path.read_bytes().replace(b"item 0127", b"item 9999"))
+    expected = [*ITEMS[:127], Item(128, ITEMS[128].data, streams.GAP), *ITEMS[129:]]
+    with pytest.warns(streams.DamageWarning), streams.open(tmp_path) as store:
+        assert store.channel("c").get() == list(store.channel("c").follow(timeout=0)) == expected
+
+
+def test_a_channel_that_cannot_be_opened_keeps_no_other_from_being_synced(tmp_path, log):
+    log.with_name("channel.json").unlink()
+    log.with_name("draft.json").write_text('{"format": 2}')
+    with streams.open(tmp_path) as store:
+        store.channel("d").put(b"")
+        wait_until((tmp_path / "channels/d/channel.json").exists)
+        assert store.names() == ["c", "d"]
+
+
 def test_a_damaged_index_costs_nothing(tmp_path, log):
     next(tmp_path.rglob("*.idx")).write_bytes(b"rubbish")
     assert contents(tmp_path) == ITEMS

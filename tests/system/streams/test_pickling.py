@@ -53,7 +53,8 @@ def test_handlers_follow_the_storage(local, monkeypatch):
     channel = local.channel("c", backend="slow", pickling=["none", "jpeg"])
 
     def handler():
-        channel.put(raw(9), mark=Format.RAW)
+        # No larger than its JPEG, so that even a busy machine has room for the originals again.
+        channel.put(pack_raw(8, 8, bytes(64)), mark=Format.RAW)
         return channel.info().handler
 
     assert handler() == "none"

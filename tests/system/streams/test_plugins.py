@@ -16,6 +16,8 @@ class Pairs(streams.Handler):
         return streams.Item(0, b"+".join(item.data for item in group))
 
 class Failing(Ring):
+    scan = streams.Backend.scan
+
     def read(self, lower, upper, report):
         for item in super().read(lower, upper, report):
             if item.data == b"bad sector":

@@ -89,6 +89,16 @@ def test_long_pages_arrive_whole_in_asyncio(server, remote):
     assert asyncio.run(read()) == remote.channel("c").get() == items
 
 
+def test_a_read_only_client_changes_nothing(server, remote):
+    remote.channel("c").put(b"", 1)
+    with server.open(readonly=True) as store:
+        channel = store.channel("c")
+        for change in (lambda: store.channel("typo"), lambda: channel.put(b""), channel.delete):
+            with pytest.raises(streams.Refused):
+                change()
+        assert (store.names(), channel.get()) == (["c"], [Item(1, b"")])
+
+
 def test_odd_arguments(store):
     channel = store.channel("c")
     channel.put(b"", 1)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from camrig.system.streams.backends.extent import Extent
 from camrig.system.streams.items import Item
 from camrig.system.streams.settings import Settings
 
@@ -49,6 +50,10 @@ class Backend(ABC):
     @abstractmethod
     def read(self, lower: int, upper: int, report: Report) -> Iterator[Item]:
         """Lazily, by time, and by arrival where times are equal. `upper` is excluded."""
+
+    def scan(self, lower: int, upper: int, report: Report, most: int) -> Iterator[Item | Extent]:
+        """As `read`. Of the first `most` items, those after `lower` may come as extents."""
+        return self.read(lower, upper, report)
 
     @abstractmethod
     def since(self, position: int, report: Report) -> Iterator[tuple[int, Item]]:

@@ -11,6 +11,8 @@ Block = tuple[int, int, int, int, int]
 HEADER = b"CRSIDX\0\1"
 _ENTRY = struct.Struct("<IIHqq")
 _CHECKED = struct.Struct(f"<{_ENTRY.size}sI")
+_UNCHECKED = struct.Struct(f"{_ENTRY.format}4x")
+_SEAL = struct.Struct("<I")
 
 # A query for one item reads and checks one block, which takes under 0.1 ms at these sizes.
 _BLOCK_ITEMS = 128
@@ -32,6 +34,11 @@ def encode(blocks: Iterable[Block]) -> bytes:
     return b"".join(_CHECKED.pack(entry, crc32(entry)) for entry in entries)
 
 
+def seal(blocks: Iterable[Block]) -> bytes:
+    """What follows the last entry: a checksum of them all, which is far quicker to check."""
+    return _SEAL.pack(crc32(HEADER + encode(blocks)))
+
+
 def offset_of(entry: int) -> int:
     return len(HEADER) + entry * _CHECKED.size
 
@@ -41,6 +48,8 @@ def decode(data: bytes) -> list[Block]:
     blocks: list[Block] = []
     if data.startswith(HEADER):
         whole = offset_of((len(data) - len(HEADER)) // _CHECKED.size)
+        if data[whole:] == _SEAL.pack(crc32(data[:whole])):
+            return list(_UNCHECKED.iter_unpack(data[len(HEADER) : whole]))
         for entry, checksum in _CHECKED.iter_unpack(data[len(HEADER) : whole]):
             if crc32(entry) != checksum:
                 break

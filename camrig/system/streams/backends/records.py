@@ -5,6 +5,7 @@ item's data is never taken for a real one while looking for the far side of some
 """
 
 import os
+import re
 import struct
 from collections.abc import Iterator
 
@@ -13,12 +14,13 @@ from zlib_ng.zlib_ng import crc32
 from camrig.system.streams.items import GAP, Item
 
 _MARKER = b"\xc5\x9a"
+_find_marker = re.compile(re.escape(_MARKER)).search
 _SEAL = struct.Struct("<2sI")
 _FIELDS = struct.Struct("<IqB")
 _HEAD = struct.Struct("<2sIIqB")
 _SPAN = struct.Struct("<q")
 _HAS_SPAN = 0x80
-_MAX_BUFFERS = os.sysconf("SC_IOV_MAX")
+MAX_BUFFERS = os.sysconf("SC_IOV_MAX")
 
 
 def encode(item: Item, offset: int) -> tuple[bytes, bytes]:
@@ -33,7 +35,7 @@ def encode(item: Item, offset: int) -> tuple[bytes, bytes]:
 def append(descriptor: int, buffers: list[bytes], offset: int) -> None:
     """Write all of them at a file's end, or leave the file as it was."""
     try:
-        written = os.pwritev(descriptor, buffers[:_MAX_BUFFERS], offset)
+        written = os.pwritev(descriptor, buffers[:MAX_BUFFERS], offset)
         if written < sum(map(len, buffers)):
             write(descriptor, b"".join(buffers)[written:], offset + written)
     except OSError:
@@ -47,11 +49,11 @@ def write(descriptor: int, data: bytes, offset: int) -> None:
         written += os.pwrite(descriptor, data[written:], offset + written)
 
 
-def decode(chunk: bytes, offset: int) -> Iterator[tuple[int, int, Item]]:
+def decode(chunk: bytes | memoryview, offset: int) -> Iterator[tuple[int, int, Item]]:
     """Each sound record in a chunk that was read at `offset`, after its start and its end."""
     view = memoryview(chunk)
     at, gap, size = 0, 0, len(chunk)
-    while 0 <= at <= size - _HEAD.size:
+    while at <= size - _HEAD.size:
         marker, checksum, length, timestamp, mark = _HEAD.unpack_from(chunk, at)
         body = at + _HEAD.size
         end = body + length
@@ -60,11 +62,16 @@ def decode(chunk: bytes, offset: int) -> Iterator[tuple[int, int, Item]]:
             or end > size
             or crc32(view[at + _SEAL.size : end], offset + at) != checksum
         ):
-            at, gap = chunk.find(_MARKER, at + 1), GAP
+            at, gap = found.start() if (found := _find_marker(view, at + 1)) else size, GAP
             continue
         span = 0
         if mark & _HAS_SPAN:
             (span,) = _SPAN.unpack_from(chunk, body)
             body, mark = body + _SPAN.size, mark ^ _HAS_SPAN
-        yield offset + at, offset + end, Item(timestamp, chunk[body:end], mark | gap, span)
+        yield offset + at, offset + end, Item(timestamp, bytes(chunk[body:end]), mark | gap, span)
         at, gap = end, 0
+
+
+def unsound(found: list[tuple[int, int, Item]], size: int) -> int:
+    """The bytes of a chunk that are in none of its records."""
+    return size - sum([end - start for start, end, _ in found])

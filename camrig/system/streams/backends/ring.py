@@ -12,12 +12,12 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from operator import itemgetter
+from typing import Any, cast
 
 from camrig.system.streams.backends import index, records
 from camrig.system.streams.backends.base import Backend, Place, Report, Summary
+from camrig.system.streams.backends.extent import Extent
 from camrig.system.streams.backends.index import Block
 from camrig.system.streams.backends.segment import (
     HEADER,
@@ -26,7 +26,8 @@ from camrig.system.streams.backends.segment import (
     Segment,
     read_range,
 )
-from camrig.system.streams.items import Item
+from camrig.system.streams.backends.timeline import Timeline
+from camrig.system.streams.items import Item, after_gap
 from camrig.system.streams.times import format_time
 
 log = logging.getLogger(__name__)
@@ -36,11 +37,7 @@ _SEGMENT_BLOCKS = 512  # a query looks at every entry of the segments that it to
 _SHARES = 8  # retention gives up about this fraction of a channel at a time
 _OFFSET_BITS = 32  # a position is a segment's number, then an offset in it
 _SEGMENT, _BLOCK, _ITEM = range(3)
-
-
-@lru_cache(maxsize=256)
-def _stored_blocks(path: Path) -> list[Block]:
-    return index.decode(path.read_bytes())
+_Key = tuple[int, int, int, int]  # time, segment, offset, and one of those three
 
 
 class Ring(Backend):
@@ -50,6 +47,7 @@ class Ring(Backend):
         self._full = min(size // _SHARES, _SEGMENT_BYTES) if size else _SEGMENT_BYTES
         self._seal_after = age / _SHARES if age else float("inf")
         self._segments: list[Segment] = []
+        self._timeline = Timeline(self._segments)
         self._unsealed: list[Segment] = []
         self._active: Segment | None = None
         self._began = 0.0
@@ -125,59 +123,98 @@ class Ring(Backend):
         if (blocks := segment.blocks) is not None:
             return blocks
         with suppress(FileNotFoundError):
-            if (blocks := _stored_blocks(segment.sealed_index)) and blocks[-1][1] == segment.size:
+            blocks = index.decode(segment.sealed_index.read_bytes())
+            if blocks and blocks[-1][1] == segment.size:
                 return blocks
         return [(len(HEADER), segment.size, segment.count, segment.oldest, segment.newest)]
 
     def _records(
         self, segment: Segment, block: Block, report: Report
-    ) -> list[tuple[int, int, Item]]:
+    ) -> Sequence[tuple[int, int, Item | None]]:
+        """The sound ones, and None for a last one that is not: the next item follows a gap."""
         start, end, count, oldest, newest = block
         if (chunk := self._chunk(segment, start, end)) is None:
-            return []
+            return [(start, end, None)]
         found = list(records.decode(chunk, start))
-        if bad := end - start - sum(last - first for first, last, _ in found):
+        if bad := records.unsound(found, end - start):
             report(
                 f"{segment.path}: {bad} damaged or missing bytes cost {max(count - len(found), 1)} "
                 f"of the items from {format_time(oldest)} to {format_time(newest)}"
             )
+            if (sound := found[-1][1] if found else start) < end:
+                return [*found, (sound, end, None)]
         return found
 
     def read(self, lower: int, upper: int, report: Report) -> Iterator[Item]:
-        # Segments, blocks and items share one heap, by the earliest item that each may hold.
-        heap: list[tuple[int, int, int, int, Any]] = [
-            (s.oldest, s.number, 0, _SEGMENT, s)
-            for s in self._current()
-            if s.newest >= lower and s.oldest < upper
-        ]
-        heapq.heapify(heap)
+        return cast(Iterator[Item], self._merge(lower, upper, report, 0))
+
+    def scan(self, lower: int, upper: int, report: Report, most: int) -> Iterator[Item | Extent]:
+        return self._merge(lower, upper, report, most)
+
+    def _merge(self, lower: int, upper: int, report: Report, most: int) -> Iterator[Item | Extent]:
+        # Segments, blocks and items share one heap, by the earliest item that each may hold. Each
+        # comes from an ordered run, of which only the first is on the heap.
+        heap: list[tuple[_Key, Any, Iterator[Any]]] = []
+
+        def push(run: Iterator[tuple[_Key, Any]]) -> None:
+            if first := next(run, None):
+                heapq.heappush(heap, (*first, run))
+
+        segments, timeline = self._current(), self._timeline
+        if timeline.segments is not segments:
+            timeline = self._timeline = Timeline(segments)
+        for run in timeline.runs(lower, upper):
+            push(((s.oldest, s.number, 0, _SEGMENT), s) for s in run)
+        gap = False
         while heap:
-            _, number, _, kind, what = heapq.heappop(heap)
+            (_, number, _, kind), what, rest = heapq.heappop(heap)
+            push(rest)
             if kind == _ITEM:
-                yield what
+                if what:
+                    most -= 1
+                    yield after_gap(what) if gap else what
+                gap = not what
             elif kind == _SEGMENT:
-                heap += [
-                    (block[3], number, block[0], _BLOCK, (what, block))
-                    for block in self._blocks(what)
-                    if block[4] >= lower and block[3] < upper
-                ]
-                heapq.heapify(heap)
+                push(self._blocks_by_time(what, lower, upper))
             else:
-                for start, _, item in self._records(what[0], what[1], report):
-                    if lower <= item.timestamp < upper:
-                        heapq.heappush(heap, (item.timestamp, number, start, _ITEM, item))
+                segment, (start, end, count, oldest, newest) = what
+                whole = count <= most and lower < oldest and newest < upper
+                apart = not heap or (newest, number, end, _SEGMENT) <= heap[0][0]
+                if whole and apart and not gap and self._at_hand(segment):
+                    most -= count
+                    yield Extent(segment.path, start, [end - start], count, end - start)
+                else:
+                    found = [
+                        ((stamp, number, at, _ITEM), item)
+                        for at, _, item in self._records(segment, what[1], report)
+                        if lower <= (stamp := item.timestamp if item else newest) < upper
+                    ]
+                    push(iter(sorted(found)))
+
+    def _blocks_by_time(
+        self, segment: Segment, lower: int, upper: int
+    ) -> Iterator[tuple[_Key, tuple[Segment, Block]]]:
+        touching = [b for b in self._blocks(segment) if b[4] >= lower and b[3] < upper]
+        for block in sorted(touching, key=itemgetter(3)):
+            yield (block[3], segment.number, block[0], _BLOCK), (segment, block)
+
+    def _at_hand(self, segment: Segment) -> bool:
+        """Whether its log is on this disk."""
+        return True
 
     def since(self, position: int, report: Report) -> Iterator[tuple[int, Item]]:
         segments = self._current()
         if position and segments and position >> _OFFSET_BITS < segments[0].number:
             report(f"{self.place.directory}: items may have expired before they were read")
+        gap = False
         for segment in segments:
             base = segment.number << _OFFSET_BITS
             if base + segment.size > position:
                 for block in [b for b in self._blocks(segment) if base + b[1] > position]:
                     for _, end, item in self._records(segment, block, report):
-                        if base + end > position:
-                            yield base + end, item
+                        if item and base + end > position:
+                            yield base + end, after_gap(item) if gap else item
+                        gap = not item
 
     def verify(self, report: Report) -> int:
         for segment in self._current():

@@ -65,6 +65,9 @@ class S3(Ring):
             )
             return bytes(got["Body"].read())
 
+    def _at_hand(self, segment: Segment) -> bool:
+        return segment.path.exists()
+
     def _delete(self, segment: Segment) -> None:
         if segment.blocks is None:  # this note outlives a crash and an outage of the bucket
             segment.sealed_index.rename(segment.path.with_suffix(".expired"))

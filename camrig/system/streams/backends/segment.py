@@ -137,7 +137,9 @@ class Segment:
             records.write(descriptor, index.encode(blocks), index.offset_of(self._indexed))
             self._indexed += len(blocks)
             if seal:
-                os.ftruncate(descriptor, index.offset_of(self._indexed))
+                end = index.offset_of(self._indexed)
+                os.ftruncate(descriptor, end)
+                records.write(descriptor, index.seal(self.blocks or ()), end)
                 os.fdatasync(descriptor)
                 path.rename(self.sealed_index)
                 self.blocks = None

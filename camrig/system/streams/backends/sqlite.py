@@ -10,7 +10,7 @@ from zlib_ng.zlib_ng import crc32
 
 from camrig.system.streams.backends.base import Backend, Place, Report, Summary
 from camrig.system.streams.errors import StorageError
-from camrig.system.streams.items import BATCH, Item
+from camrig.system.streams.items import BATCH, Item, after_gap
 from camrig.system.streams.times import format_time
 
 _FORMAT = 1
@@ -67,7 +67,7 @@ class Sqlite(Backend):
 
     def _scan(self, where: str, report: Report, **at: int) -> Iterator[tuple[int, Item]]:
         """In growing pieces, so that no statement stays open while the caller works."""
-        count = 1
+        count, gap = 1, False
         while True:
             rows: list[Any] = []
             size = 0
@@ -80,10 +80,11 @@ class Sqlite(Backend):
             if not rows:
                 return
             for position, checksum, *fields in rows:
-                if _checksum(item := Item(*fields)) == checksum:
-                    yield position, item
+                if sound := _checksum(item := Item(*fields)) == checksum:
+                    yield position, after_gap(item) if gap else item
                 else:
                     report(f"{self._path}: the item of {format_time(item.timestamp)} is damaged")
+                gap = not sound
             at.update(position=position, time=item.timestamp)
             count = min(count * 8, 4096)
 
