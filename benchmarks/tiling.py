@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from statistics import median
 
 import numpy as np
 import psutil
@@ -15,9 +16,9 @@ from benchmarks.support import CAMRIG, HERE, scratch, timed
 
 IMAGES, HUGE = 1000, 16384
 PEERS = {
+    "the wheel's libvips": {},
+    "the wheel's on one thread": {"VIPS_CONCURRENCY": "1"},
     "the system's libvips": {"SYSTEM_LIBVIPS": "1"},
-    "the wheel's": {},
-    "the wheel's, one thread": {"VIPS_CONCURRENCY": "1"},
 }
 
 
@@ -47,32 +48,44 @@ def peak_memory(*command):
     return peak / 1e6
 
 
-def small(directory):
+def until_synced(*command, **options):
+    """The seconds until the command ends, and until what it wrote is on the disk."""
+    os.sync()
+    took = timed(*command, **options)
+    return took, took + timed("sync")
+
+
+def small(directory, rounds=3):
     (images := directory / "small").mkdir()
     data = terrain(1).jpegsave_buffer(Q=85)
     for number in range(IMAGES):
         (images / f"{number}.jpg").write_bytes(data)
     peer = [sys.executable, HERE / "peers/dzsave.py", images]
-    os.sync()
-    command = CAMRIG, "system", "tile", images, "--out", directory / "ours"
-    ours = timed(*command)
-    figure("1024x1024 grey JPEGs, camrig system tile", IMAGES / ours, "/s")
-    for name, settings in PEERS.items():
-        os.sync()
-        theirs = timed(*peer, directory / name, env=os.environ | settings)
-        figure(f"  dzsave in two processes, {name}", IMAGES / theirs, "/s")
-        figure("    ours over that", theirs / ours, "x", at_least=2)
-    figure("  again, with nothing missing", timed(*command), "s")
+    command = CAMRIG, "system", "tile", images, "--out"
+    times = {name: [] for name in ("ours", *PEERS)}
+    for turn in range(rounds):
+        times["ours"].append(until_synced(*command, directory / f"ours-{turn}"))
+        for name, settings in PEERS.items():
+            out = directory / f"{name}-{turn}"
+            times[name].append(until_synced(*peer, out, env=os.environ | settings))
+    ours = median(synced for _, synced in times["ours"])
+    figure("1024x1024 grey JPEGs, camrig system tile, synced", IMAGES / ours, "/s")
+    for name in PEERS:
+        unsynced, synced = map(median, zip(*times[name], strict=True))
+        figure(f"  dzsave in two processes, {name}, synced", IMAGES / synced, "/s")
+        figure("    ours over that", synced / ours, "x", at_least=2)
+        figure("    ours over that without its sync", unsynced / ours, "x")
+    figure("  again, with nothing missing", timed(*command, directory / "ours-0"), "s")
     figure("  one image", timed(*command[:3], images / "0.jpg", "--out", directory / "one"), "s")
 
 
 def huge(directory):
     image = directory / "huge.jpg"
     terrain(3).replicate(HUGE // 1024, HUGE // 1024).jpegsave(image, Q=85)
-    theirs = timed("vips", "dzsave", image, directory / "vips")
+    theirs, _ = until_synced("vips", "dzsave", image, directory / "vips")
     command = CAMRIG, "system", "tile", image, "--out"
-    figure(f"{HUGE}x{HUGE} colour JPEG, vips dzsave", theirs, "s")
-    ours = timed(*command, directory / "timed")
+    figure(f"{HUGE}x{HUGE} colour JPEG, vips dzsave, not synced", theirs, "s")
+    _, ours = until_synced(*command, directory / "timed")
     figure(f"{HUGE}x{HUGE} colour JPEG, camrig system tile", ours, "s", at_most=theirs)
     figure(
         "  memory, all processes", peak_memory(*command, directory / "weighed"), "MB", at_most=500

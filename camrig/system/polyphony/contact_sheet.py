@@ -8,7 +8,7 @@ from typing import Any
 import av
 import pyvips
 
-from camrig.system.polyphony.harmonic.images import Picture
+from camrig.system.polyphony.harmonic.images import Picture, Streamed
 from camrig.system.streams import Clip
 from camrig.system.swank.alert import Alert
 
@@ -30,7 +30,7 @@ def make(path: Path, clip: Clip, alert: Alert) -> Picture:
                     due += step
     if not cells:
         raise ValueError("the clip has no picture that can be decoded")
-    return Picture(pyvips.Image.arrayjoin(cells, across=math.ceil(len(cells) ** 0.5), shim=8))
+    return Streamed(pyvips.Image.arrayjoin(cells, across=math.ceil(len(cells) ** 0.5), shim=8))
 
 
 def _cell(frame: av.VideoFrame, taken: float, alert: Alert, shows_threat: bool) -> Any:

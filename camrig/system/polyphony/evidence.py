@@ -14,7 +14,7 @@ from camrig.errors import UsageError
 from camrig.system import streams
 from camrig.system.polyphony.errors import Hopeless, Unavailable
 from camrig.system.polyphony.handlers import EVIDENCE
-from camrig.system.polyphony.storage import Storage, open_storage
+from camrig.system.polyphony.storage import Storage, open_storage, syncing
 from camrig.system.swank.alert import Alert
 
 CLIP = "clip.mp4"
@@ -63,7 +63,7 @@ class Exporter:
 def handle(task: str) -> None:
     from camrig.system.polyphony import contact_sheet
     from camrig.system.polyphony.harmonic import page
-    from camrig.system.polyphony.harmonic.handler import Pyramid
+    from camrig.system.polyphony.harmonic.handler import drafting
     from camrig.system.polyphony.harmonic.job import PRIVATE
 
     try:
@@ -76,9 +76,9 @@ def handle(task: str) -> None:
     with TemporaryDirectory() as scratch:
         clip = _save_clip(export, Path(scratch, CLIP), out)
         sheet = contact_sheet.make(Path(scratch, CLIP), clip, export.alert)
-    pyramid = Pyramid(out, "sheet", f"{PRIVATE}/sheet")
-    pyramid.draw(sheet.strips(range(sheet.size.height)), sheet.size)
-    pyramid.publish(sheet.size)
+    with drafting(out, "sheet", sheet.size, f"{PRIVATE}/sheet") as pyramid:
+        pyramid.draw(sheet.strips(range(sheet.size.height)))
+        syncing.run(pyramid.publish()).result()
     out.remove(PRIVATE)
     page.write(out, {"sheet": sheet.size})
 
@@ -96,6 +96,6 @@ def _save_clip(export: Export, path: Path, out: Storage) -> streams.Clip:
             clip = streams.export(channel, round(start * 1e9), round(end * 1e9), path)
     except (streams.Unreachable, streams.StorageError) as error:
         raise Unavailable(str(error)) from error
-    out.write("alert.json", msgspec.json.encode(alert), synced=True)
-    out.write(CLIP, path.read_bytes(), synced=True)
+    out.write("alert.json", msgspec.json.encode(alert))
+    out.write(CLIP, path.read_bytes())
     return clip

@@ -4,6 +4,7 @@ import enum
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -20,14 +21,19 @@ log = logging.getLogger(__name__)
 ENTRY_POINTS = "camrig.handlers"
 TILE, EVIDENCE = "tile ", "evidence "
 
+FollowUps = Iterable[str] | None
+
 
 class Handler(Protocol):
     """With the attribute `isolated = True`, `handle` runs in a process of its own."""
 
     def handles(self, task: str) -> bool: ...
 
-    def handle(self, task: str) -> Iterable[str] | None:
-        """Does the task, perhaps not for the first time. Returns or yields tasks to enqueue."""
+    def handle(self, task: str) -> FollowUps | Future[FollowUps]:
+        """Does the task, perhaps not for the first time. Returns or yields tasks to enqueue.
+
+        With a Future, the next task may start while this one, still leased, waits for its result.
+        """
 
 
 class Status(enum.Enum):
@@ -47,24 +53,49 @@ class Outcome(NamedTuple):
 DONE, DECLINED = Outcome(Status.DONE), Outcome(Status.DECLINED)
 
 
-def attempt(handler: Handler, task: str) -> Outcome:
+def attempt(handler: Handler, task: str) -> Outcome | Future[Outcome]:
     try:
         returned = handler.handle(task)
         if returned is None:
             return DONE
-        if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
-            raise TypeError(f"handle must return None or a list of tasks, not {returned!r:.40}")
-        follow_ups = tuple(returned)
-        for follow_up in follow_ups:
-            check_task(follow_up)
-        return Outcome(Status.DONE, follow_ups=follow_ups)
-    except Unavailable as error:
-        return Outcome(Status.POSTPONED, str(error))
-    except Hopeless as error:
-        return Outcome(Status.HOPELESS, str(error))
+        if isinstance(returned, Future):
+            return _settled(returned) if returned.done() else _later(returned)
+        return _done(returned)
     except BaseException as error:  # `sys.exit` in a handler must not end the worker's thread
-        log.debug("the task %.80r raised", task, exc_info=True)
-        return Outcome(Status.FAILED, f"{type(error).__name__}: {error}")
+        return _raised(error)
+
+
+def _later(future: Future[FollowUps]) -> Future[Outcome]:
+    outcome: Future[Outcome] = Future()
+    future.add_done_callback(lambda _: outcome.set_result(_settled(future)))
+    return outcome
+
+
+def _settled(future: Future[FollowUps]) -> Outcome:
+    try:
+        return _done(future.result())
+    except BaseException as error:
+        return _raised(error)
+
+
+def _done(returned: object) -> Outcome:
+    if returned is None:
+        return DONE
+    if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
+        raise TypeError(f"handle must return None or a list of tasks, not {returned!r:.40}")
+    follow_ups = tuple(returned)
+    for follow_up in follow_ups:
+        check_task(follow_up)
+    return Outcome(Status.DONE, follow_ups=follow_ups)
+
+
+def _raised(error: BaseException) -> Outcome:
+    if isinstance(error, Unavailable):
+        return Outcome(Status.POSTPONED, str(error))
+    if isinstance(error, Hopeless):
+        return Outcome(Status.HOPELESS, str(error))
+    log.debug("a handler raised", exc_info=error)
+    return Outcome(Status.FAILED, f"{type(error).__name__}: {error}")
 
 
 class _BuiltIn(NamedTuple):

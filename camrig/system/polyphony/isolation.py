@@ -1,11 +1,14 @@
 """A child process that runs handlers, so that a crash fails one task and nothing else."""
 
+import itertools
 import os
 import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
@@ -26,45 +29,82 @@ class Child:
 
     def __init__(self, plug_ins: Path | None) -> None:
         self._arguments = [str(plug_ins.absolute())] if plug_ins else []
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: _Process | None = None
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def attempt(self, task: str) -> Outcome | Future[Outcome]:
+        if self._process is None or not self._process.alive():
+            try:
+                self._process = _Process(self._arguments)
+            except OSError as error:
+                return Outcome(Status.POSTPONED, f"cannot start a process: {error}")
+        return self._process.attempt(task)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+
+class _Process:
+    """One pipe takes tasks and brings outcomes. A second brings those that were left for later."""
+
+    def __init__(self, arguments: list[str]) -> None:
         self._pipe, theirs = Pipe()
-        with theirs:
+        self._late_pipe, their_late = Pipe(duplex=False)
+        with theirs, their_late:
+            ends = theirs.fileno(), their_late.fileno()
             program = f"from {__name__} import serve; serve()"
-            return subprocess.Popen(
-                [sys.executable, "-P", "-c", program, str(theirs.fileno()), *self._arguments],
+            self._popen = subprocess.Popen(
+                [sys.executable, "-P", "-c", program, *map(str, ends), *arguments],
                 stdin=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
+                pass_fds=ends,
                 env={**_TUNING, **os.environ},
                 process_group=0,
             )
+        self._numbers = itertools.count()
+        self._later: dict[int, Future[Outcome]] = {}
+        self._attempting = threading.Lock()
+        self._blamed = False
+        threading.Thread(target=self._collect, daemon=True).start()
 
-    def attempt(self, task: str) -> Outcome:
-        if self._process is None or self._process.poll() is not None:
+    def alive(self) -> bool:
+        return self._popen.poll() is None
+
+    def attempt(self, task: str) -> Outcome | Future[Outcome]:
+        with self._attempting:
+            later = self._later[number := next(self._numbers)] = Future()
             try:
-                self._process = self._start()
-            except OSError as error:
-                return Outcome(Status.POSTPONED, f"cannot start a process: {error}")
-        try:
-            self._pipe.send(task)
-            outcome: Outcome = self._pipe.recv()
-        except (EOFError, OSError):
-            status = self._process.wait()
-            how = (
-                f"signal {-status}, {signal.strsignal(-status)}"
-                if status < 0
-                else f"status {status}"
-            )
-            return Outcome(Status.FAILED, f"the handler's process ended with {how}")
-        return outcome
+                self._pipe.send((number, task))
+                outcome: Outcome | None = self._pipe.recv()
+            except (EOFError, OSError):
+                self._blamed, outcome = True, self._death()
+            if outcome is None:
+                return later
+            self._later.pop(number, None)
+            return outcome
+
+    def _collect(self) -> None:
+        with self._late_pipe, suppress(EOFError, OSError):
+            while True:
+                number, outcome = self._late_pipe.recv()
+                self._later.pop(number).set_result(outcome)
+        outcome = self._death()
+        with self._attempting:
+            if self._blamed:
+                outcome = Outcome(Status.POSTPONED, "another task ended its process")
+            for later in self._later.values():
+                later.set_result(outcome)
+
+    def _death(self) -> Outcome:
+        status = self._popen.wait()
+        how = f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"status {status}"
+        return Outcome(Status.FAILED, f"the handler's process ended with {how}")
 
     def kill(self) -> None:
         """Ends it, and whatever its handlers started."""
-        if self._process and self._process.poll() is None:
+        if self._popen.returncode is None:
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+                os.killpg(self._popen.pid, signal.SIGKILL)
+            self._popen.wait()
 
 
 def _end_with_worker(lifeline: int) -> None:
@@ -77,14 +117,24 @@ def serve() -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)
     threading.Thread(target=_end_with_worker, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    pipe = Connection(int(sys.argv[1]))
-    os.set_inheritable(pipe.fileno(), False)
-    registry = Registry(Path(sys.argv[2]) if sys.argv[2:] else None)
+    pipe, late_pipe = (Connection(int(end)) for end in sys.argv[1:3])
+    for end in pipe, late_pipe:
+        os.set_inheritable(end.fileno(), False)
+    registry = Registry(Path(sys.argv[3]) if sys.argv[3:] else None)
+    sending = threading.Lock()
+
+    def send_late(number: int, outcome: Future[Outcome]) -> None:
+        sys.stdout.flush()
+        with sending:
+            late_pipe.send((number, outcome.result()))
+
     with suppress(EOFError, ConnectionError):
         while True:
-            task = pipe.recv()
+            number, task = pipe.recv()
             registry.refresh()
             handler = registry.find(task)
             outcome = attempt(handler, task) if handler else DECLINED
             sys.stdout.flush()
-            pipe.send(outcome)
+            if isinstance(outcome, Future):
+                outcome.add_done_callback(partial(send_late, number))
+            pipe.send(outcome if isinstance(outcome, Outcome) else None)

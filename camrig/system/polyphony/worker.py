@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -130,17 +131,21 @@ class Worker:
             self._busy.add(child)
             began, text = time.monotonic(), delivery.task.text
             if (handler := self._registry.find(text)) is None:
-                outcome = DECLINED
+                outcome: Outcome | Future[Outcome] = DECLINED
             elif self._processes or getattr(handler, "isolated", False):
                 outcome = child.attempt(text)
             else:
                 outcome = attempt(handler, text)
-            if outcome.status is Status.POSTPONED:
-                log.warning("postponed %.200r: %s", text, outcome.error)
-            self._finished.append((delivery, outcome, time.monotonic() - began))
+            if isinstance(outcome, Future):
+                outcome.add_done_callback(partial(self._settle, delivery, time.monotonic() - began))
+            else:
+                self._finished.append((delivery, outcome, time.monotonic() - began))
             self._busy.remove(child)
             if self._ready.qsize() <= self._ahead // 2 and not self._hungry.is_set():
                 self._hungry.set()
+
+    def _settle(self, delivery: Delivery, took: float, outcome: Future[Outcome]) -> None:
+        self._finished.append((delivery, outcome.result(), took))
 
     def _keep(self) -> None:
         began = time.monotonic()
@@ -182,6 +187,8 @@ class Worker:
             if outcome.status is Status.DONE and not outcome.follow_ups:
                 self._done.append(delivery)
             elif outcome.status in (Status.DECLINED, Status.POSTPONED):
+                if outcome.error:
+                    log.warning("postponed %.200r: %s", delivery.task.text, outcome.error)
                 self._waiting.append(delivery)
                 self._declined += 1
             else:

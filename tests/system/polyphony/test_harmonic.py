@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 
+import cv2
 import numpy as np
 import pytest
 import pyvips
@@ -10,44 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camrig.errors import UsageError
-from camrig.system.polyphony import Hopeless, Worker
-from camrig.system.polyphony.harmonic import handler
+from camrig.system.polyphony import Worker
 from camrig.system.polyphony.harmonic.cascade import cascade
 from camrig.system.polyphony.harmonic.layout import Size
 from camrig.system.polyphony.harmonic.tiling import Tiling
-from camrig.system.polyphony.storage import Directory, open_storage
+from camrig.system.polyphony.storage import open_storage
 from camrig.system.polyphony.worker import in_background
 from tests.browser import browser, console_errors  # noqa: F401
 from tests.support import CAMRIG, require, wait_until
-
-RED, BLUE = [200, 40, 30], [40, 60, 160]
-
-
-def blocks(width, height, bands=3):
-    """Sharp edges everywhere, so that a tile one pixel out of place is far from right."""
-    random, shape = np.random.default_rng(1), (height // 5 + 1, width // 5 + 1)
-    coarse = random.integers(0, 200, (*shape, 1)) + np.array([50, 20, 0][:bands])
-    pixels = coarse.astype(np.uint8).repeat(5, 0).repeat(5, 1)[:height, :width]
-    return pyvips.Image.new_from_array(pixels, interpretation="srgb" if bands == 3 else "b-w")
-
-
-def halves():
-    """Red on the left and blue on the right."""
-    pixels = np.array([[RED] * 40 + [BLUE] * 40] * 40, np.uint8)
-    return pyvips.Image.new_from_array(pixels, interpretation="srgb")
-
-
-def work(tasks):
-    while tasks:
-        tasks += handler.handle(tasks.pop(0))
-
-
-def tile(source, out, region=128):
-    work([job.text for job in Tiling([str(source)], str(out), region).jobs])
-
-
-def tiles(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.glob("*/*.jpeg")}
+from tests.system.polyphony.tiling import BLUE, RED, blocks, halves, tile, tiles, work
 
 
 def decoded(data):
@@ -95,10 +67,22 @@ def test_tiles_do_not_depend_on_how_rows_arrive(width, height, step):
 
 
 @pytest.mark.parametrize("bands", [1, 3])
-def test_a_small_jpeg_is_read_as_libvips_reads_it(tmp_path, bands):
-    blocks(301, 1100, bands).write_to_file(tmp_path / "a.jpg")
+@pytest.mark.parametrize("metadata", ["none", "all"])
+def test_a_small_jpeg_is_read_as_libvips_reads_it(tmp_path, bands, metadata):
+    blocks(301, 1100, bands).write_to_file(tmp_path / "a.jpg", keep=metadata)
     pyvips.Image.new_from_file(tmp_path / "a.jpg").write_to_file(tmp_path / "b.png", strip=True)
     tile(tmp_path, out := tmp_path / "out", region=0.1)
+    assert tiles(out / "a_files") == tiles(out / "b_files") != {}
+
+
+@pytest.mark.parametrize("sampling", ["411", "422", "440"])
+def test_so_is_one_with_a_rare_sampling(tmp_path, sampling):
+    factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
+    cv2.imwrite(
+        tmp_path / "a.jpg", blocks(61, 43).numpy(), [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor]
+    )
+    pyvips.Image.new_from_file(tmp_path / "a.jpg").write_to_file(tmp_path / "b.png")
+    tile(tmp_path, out := tmp_path / "out")
     assert tiles(out / "a_files") == tiles(out / "b_files") != {}
 
 
@@ -184,42 +168,6 @@ def test_what_is_in_the_output_already_is_never_overwritten(tmp_path):
     assert (out / "x.dzi").read_text() == (out / "index.html").read_text() == "mine"
 
 
-@pytest.mark.parametrize("fate", ["dies", "is overtaken"])
-@pytest.mark.parametrize("region", [128, 0.01])
-def test_a_pyramid_is_whole_or_absent_wherever_a_worker_stops(tmp_path, monkeypatch, fate, region):
-    blocks(9, 1100, 1).write_to_file(source := tmp_path / "x.png")
-    tile(source, tmp_path / "calm")
-    calm = tiles(tmp_path / "calm/x_files")
-    steps_left = -1
-
-    def stopping(real):
-        def step(*args, **options):
-            nonlocal steps_left
-            if (steps_left := steps_left - 1) == 0:
-                assert tiles(out / "x_files") == calm or not list(out.glob("x*"))
-                work([job.text])
-                if fate == "dies":
-                    raise SystemExit
-            return real(*args, **options)
-
-        return step
-
-    for name in "fill", "write", "publish", "remove", "read":
-        monkeypatch.setattr(Directory, name, stopping(getattr(Directory, name)))
-    for stop in range(1, 100):
-        [job] = Tiling([str(source)], str(out := tmp_path / str(stop)), region).jobs
-        steps_left = stop
-        try:
-            work([job.text])
-        except SystemExit:
-            work([job.text])
-        assert tiles(out / "x_files") == calm
-        assert sorted(os.listdir(out / ".harmonic")) == ["catalogue.json", "lock"]
-        if steps_left > 0:
-            break
-    assert len(calm) < stop < 99
-
-
 def test_a_worker_without_the_output_or_a_lost_task_is_reported(tmp_path, queue, monkeypatch):
     halves().write_to_file(source := tmp_path / "x.png")
     tiling = Tiling([str(source)], str(out := tmp_path / "out"))
@@ -273,44 +221,6 @@ def test_the_page_pans_and_zooms_offline(tmp_path, browser):  # noqa: F811
     browser.find_element("id", "filter").send_keys("oth")
     shows(BLUE, RED)
     assert console_errors(browser) == []
-
-
-@pytest.mark.parametrize("victim", ["x_files/9/1_0.jpeg", "x_files/0/0_0.jpeg", "x.dzi"])
-def test_a_rerun_mends_what_a_power_cut_left_empty(tmp_path, victim):
-    blocks(300, 20).write_to_file(source := tmp_path / "x.png")
-    tile(source, out := tmp_path / "out")
-    whole = (out / victim).read_bytes()
-    assert Tiling([str(source)], str(out)).jobs == []
-    (out / victim).write_bytes(b"")
-    tile(source, out)
-    assert (out / victim).read_bytes() == whole
-
-
-@pytest.mark.parametrize("in_s3", [False, True])
-def test_a_band_whose_tiles_were_deleted_is_made_again(tmp_path, request, in_s3):
-    blocks(9, 1100, 1).write_to_file(source := tmp_path / "x.png")
-    tile(source, tmp_path / "calm")
-    out = open_storage(request.getfixturevalue("bucket") if in_s3 else str(tmp_path / "out"))
-    [job] = Tiling([str(source)], out.location, 0.001).jobs
-    first, _ = handler.handle(job.text)
-    assert handler.handle(first) == []
-    out.remove(out.draft("x_files", f"{job.workplace}_files"))
-    tile(source, out.location, 0.001)
-    assert out.filled("x_files") == tiles(tmp_path / "calm/x_files").keys()
-
-
-def test_a_slow_worker_does_not_publish_an_image_that_has_changed(tmp_path, monkeypatch):
-    blocks(30, 30).write_to_file(source := tmp_path / "x.png")
-    draw = handler.Pyramid.draw
-
-    def draw_while_it_changes(*args):
-        draw(*args)
-        halves().write_to_file(source)
-
-    monkeypatch.setattr(handler.Pyramid, "draw", draw_while_it_changes)
-    with pytest.raises(Hopeless, match="changed"):
-        tile(source, tmp_path / "out")
-    assert not list(tmp_path.glob("out/x*"))
 
 
 def test_pipes_and_looping_links_fail_alone(tmp_path):

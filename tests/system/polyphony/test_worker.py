@@ -227,3 +227,60 @@ def test_with_processes_a_crash_in_any_handler_fails_only_its_task(tmp_path, que
     errors = {task.text: task.errors[0] for task in queue.dead()}
     assert errors["quit"] == "the handler's process ended with status 7"
     assert "None or a list of tasks" in errors["dict"]
+
+
+LATER = """
+import os, pathlib, threading, time
+from concurrent.futures import Future
+
+HERE, waiting = pathlib.Path(__file__).parent, []
+
+def handles(task):
+    return task.split()[0] in ("later", "release", "quit", "doom")
+
+def handle(task):
+    if task.startswith("later"):
+        waiting.append((task, future := Future()))
+        with open(HERE / "notes", "a") as notes:
+            notes.write(task + "\\n")
+        return future
+    if task == "quit":
+        os._exit(7)
+    if task == "doom":
+        threading.Timer(0.2, os._exit, [8]).start()
+        return Future()
+    while waiting:
+        task, future = waiting.pop()
+        if task == "later bad":
+            future.set_exception(ValueError("no good"))
+        else:
+            future.set_result(["note after"])
+"""
+
+
+@pytest.mark.parametrize("processes", [False, True])
+def test_a_task_that_returns_a_future_frees_its_place_until_it_ends(queue, plug_ins, processes):
+    (plug_ins / "a.py").write_text(LATER)
+    queue.put(["later", "later bad"], attempts=1)
+    with in_background(Worker(queue, plug_ins, concurrency=1, processes=processes)):
+        wait_until(lambda: len(notes(plug_ins)) == 2, 40)
+        assert queue.counts() == (2, 0)
+        queue.put(["release"])
+        drained(queue, dead=1)
+    assert notes(plug_ins) == ["later", "later bad", "note after"]
+    assert [(t.text, t.errors) for t in queue.dead()] == [("later bad", ("ValueError: no good",))]
+
+
+def test_a_crash_fails_a_waiting_future_only_if_no_running_task_caused_it(queue, plug_ins):
+    (plug_ins / "a.py").write_text(LATER)
+    queue.put(["later", "quit"], attempts=1)
+    with in_background(Worker(queue, plug_ins, concurrency=1, processes=True)):
+        wait_until(lambda: notes(plug_ins) == ["later"] * 2, 40)
+        queue.put(["release"])
+        drained(queue, dead=1)
+        queue.put(["doom"], attempts=1)
+        drained(queue, dead=2)
+    assert [(t.text, t.errors[0][-8:]) for t in queue.dead()] == [
+        ("quit", "status 7"),
+        ("doom", "status 8"),
+    ]

@@ -1,6 +1,7 @@
 """Turns rows of pixels into tiles of every level, holding one row of tiles for each."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import simplejpeg
@@ -29,15 +30,25 @@ def halve(rows: Pixels) -> Pixels:
     if width % 2:
         rows = np.concatenate([rows, rows[:, -1:]], axis=1)
     flat = rows.reshape(height, -1)
+    if channels == 1:
+        # Two neighbours are one 16-bit number, so no step needs a stride or a widening.
+        both = np.ascontiguousarray(flat).view(np.uint16)
+        across = both & 255
+        across += both >> 8
+        return _quarter(across[0::2] + across[1::2]).astype(np.uint8)[..., None]
     pairs = np.add(flat[0::2], flat[1::2], dtype=np.uint16)
     # Adding every pixel to its neighbour is twice the work needed, but all of it is vectorised.
-    sums = pairs[:, :-channels] + pairs[:, channels:]
-    sums += 2
-    sums >>= 2
+    sums = _quarter(pairs[:, :-channels] + pairs[:, channels:])
     half = np.empty((height // 2, (width + 1) // 2, channels), np.uint8)
     for channel in range(channels):
         half[:, :, channel] = sums[:, channel :: 2 * channels]
     return half
+
+
+def _quarter(sums: NDArray[np.uint16]) -> NDArray[np.uint16]:
+    sums += 2
+    sums >>= 2
+    return sums
 
 
 def _halved(strips: Iterable[Pixels]) -> Iterator[Pixels]:
@@ -56,32 +67,44 @@ def _tiled(
     strips: Iterable[Pixels], size: Size, y: int, own: range, save: Save
 ) -> Iterator[Pixels]:
     """Passes on strips that start at row `y`, and saves the rows of tiles in `own`."""
-    row, buffer = own.start, None
+    row = own.start
+    buffer = None  # for rows of tiles that span several strips
     for strip in strips:
-        if buffer is None:
-            buffer = np.empty((min(TILE + 2 * OVERLAP, size.height), *strip.shape[1:]), np.uint8)
         below = y + len(strip)
         while row < own.stop:
             top, bottom = span(row, size.height)
-            start, end = max(top, y), min(bottom, below)
-            if start < end:
-                buffer[start - top : end - top] = strip[start - y : end - y]
-            if below < bottom:
+            if top >= below:
                 break
-            _save_row(buffer[: bottom - top], size, row, save)
+            start = max(top, y)
+            rows = strip[start - y : bottom - y]
+            if len(rows) < bottom - top:
+                if buffer is None:
+                    buffer = np.empty((TILE + 2 * OVERLAP, *strip.shape[1:]), np.uint8)
+                buffer[start - top :][: len(rows)] = rows
+                if below < bottom:
+                    break
+                rows = buffer[: bottom - top]
+            _save_row(rows, size, row, save)
             row += 1
-            shared = buffer[span(row, size.height)[0] - top : bottom - top]
-            buffer[: len(shared)] = shared
+            if buffer is not None:
+                shared = rows[span(row, size.height)[0] - top :]
+                buffer[: len(shared)] = shared
         y = below
         yield strip
 
 
 def _save_row(rows: Pixels, size: Size, row: int, save: Save) -> None:
     space, sampling = ("GRAY", "Gray") if rows.shape[2] == 1 else ("RGB", "420")
-    level = size.level
-    for column in range(tiles_across(size.width)):
-        tile = rows[:, slice(*span(column, size.width))]
-        save(tile_key(level, column, row), simplejpeg.encode_jpeg(tile, QUALITY, space, sampling))
+    for key, columns in _row_of_tiles(size, row):
+        save(key, simplejpeg.encode_jpeg(rows[:, columns], QUALITY, space, sampling))
+
+
+@lru_cache(64)  # images often come in one size
+def _row_of_tiles(size: Size, row: int) -> list[tuple[str, slice]]:
+    return [
+        (tile_key(size.level, column, row), slice(*span(column, size.width)))
+        for column in range(tiles_across(size.width))
+    ]
 
 
 def needed(size: Size, band: range, levels: int) -> range:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from camrig.errors import UsageError
 from camrig.system.polyphony.harmonic.job import CATALOGUE, PRIVATE, sweep, workplace
-from camrig.system.polyphony.harmonic.layout import described_size, tile_keys
+from camrig.system.polyphony.harmonic.layout import all_tile_keys, described_size
 from camrig.system.polyphony.storage import Storage, open_file, open_storage
 
 _FORMAT = 1
@@ -75,32 +75,40 @@ def enter(out: Storage, images: dict[str, str]) -> dict[str, Entry]:
         taken |= {name.removesuffix(".dzi").casefold() for name in present if name.endswith(".dzi")}
         taken |= {name[:-6].casefold() for name in present if name.endswith("_files")}
         numbers: dict[str, Iterator[int]] = {}
+        outdated = []
         for source, state in images.items():
             if (old := entries.get(source)) is None:
                 name = next(n for n in _names(source, numbers) if n.casefold() not in taken)
                 taken.add(name.casefold())
                 entries[source] = Entry(name, state)
             elif old.state != state or _damaged(out, old.name, present):
-                out.remove(f"{old.name}.dzi")
-                out.remove(f"{old.name}_files")
-                sweep(out, workplace(*old))
+                outdated.append(old)
                 entries[source] = Entry(old.name, state)
-        out.write(
-            CATALOGUE, json.dumps({"format": _FORMAT, "images": entries}).encode(), synced=True
-        )
+        if outdated:
+            _remove(out, outdated)
+        out.write(CATALOGUE, json.dumps({"format": _FORMAT, "images": entries}).encode())
     return {source: entries[source] for source in images}
 
 
+def _remove(out: Storage, entries: list[Entry]) -> None:
+    """No power cut may bring back a descriptor without its tiles, or old tiles for a new image."""
+    for entry in entries:
+        out.remove(f"{entry.name}.dzi")
+    out.sync()
+    for entry in entries:
+        out.remove(f"{entry.name}_files")
+        sweep(out, workplace(*entry))
+    out.sync()
+
+
 def _damaged(out: Storage, name: str, present: set[str]) -> bool:
-    """Syncing each tile would cost more than making it, so a power cut may leave some empty."""
+    """Has it lost tiles since it was made, as to a copy that was cut short?"""
     if f"{name}.dzi" not in present:
         return False
-    if out.durable:
+    if not out.quick_to_list:
         return f"{name}_files" not in present
     size = described_size(out.read(f"{name}.dzi"))
-    return not size or not out.filled(f"{name}_files").issuperset(
-        tile_keys(size, range(size.height), size.level + 1)
-    )
+    return not size or not out.filled(f"{name}_files").issuperset(all_tile_keys(size))
 
 
 def _names(source: str, numbers: dict[str, Iterator[int]]) -> Iterator[str]:

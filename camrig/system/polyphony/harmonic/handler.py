@@ -1,11 +1,14 @@
 """Does a tiling task, in a way that bears being repeated, even at the same moment.
 
 Every attempt writes the same bytes, no tile is removed before the descriptor exists, and the
-descriptor is written last.
+descriptor is written last, once the tiles are on the disk.
 """
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,8 +17,8 @@ from camrig.system.polyphony.errors import Hopeless
 from camrig.system.polyphony.harmonic import images
 from camrig.system.polyphony.harmonic.cascade import Pixels, cascade, needed
 from camrig.system.polyphony.harmonic.job import CATALOGUE, Job, sweep
-from camrig.system.polyphony.harmonic.layout import TILE, Size, descriptor, tile_keys
-from camrig.system.polyphony.storage import Storage, open_file, open_storage
+from camrig.system.polyphony.harmonic.layout import TILE, Size, all_tile_keys, descriptor, tile_keys
+from camrig.system.polyphony.storage import Draft, Steps, Storage, open_file, open_storage, syncing
 
 # A band makes the three largest levels, which leaves 1/64 of the work for one last task.
 _BAND_LEVELS = 3
@@ -30,61 +33,67 @@ def bands(size: Size, megapixels: float) -> list[range]:
     return [range(top, min(top + height, size.height)) for top in range(0, size.height, height)]
 
 
-class Pyramid:
-    def __init__(self, out: Storage, name: str, workplace: str) -> None:
-        self._out, self._name, self._workplace = out, name, workplace
-        self._draft = out.draft(f"{name}_files", f"{workplace}_files")
+class Pyramid(NamedTuple):
+    name: str
+    size: Size
+    tiles: Draft
 
-    def exists(self) -> bool:
-        return self._out.state(f"{self._name}.dzi") is not None
-
-    def save(self, key: str, tile: bytes) -> None:
-        self._out.fill(f"{self._draft}/{key}", tile)
-
-    def saved(self) -> set[str]:
-        return self._out.filled(self._draft)
-
-    def draw(self, strips: Iterable[Pixels], size: Size, depth: int = 0) -> None:
+    def draw(self, strips: Iterable[Pixels], depth: int = 0) -> None:
         """Makes the levels from `depth` halvings down, which `strips` are of."""
-        rest = size.halved(depth)
-        cascade(strips, rest, range(rest.height), rest.level + 1, self.save)
+        rest = self.size.halved(depth)
+        cascade(strips, rest, range(rest.height), rest.level + 1, self.tiles.save)
 
-    def publish(self, size: Size) -> None:
-        self._out.publish(self._draft, f"{self._name}_files")
-        self._out.write(f"{self._name}.dzi", descriptor(size))
+    def publish(self, check: Callable[[], None] = lambda: None) -> Steps[None]:
+        keys = all_tile_keys(self.size)
+        return self.tiles.publish(keys, f"{self.name}.dzi", descriptor(self.size), check)
 
 
-def handle(task: str) -> list[str]:
+@contextmanager
+def drafting(out: Storage, name: str, size: Size, workplace: str) -> Iterator[Pyramid]:
+    with out.draft(f"{name}_files", f"{workplace}_files") as tiles:
+        yield Pyramid(name, size, tiles)
+
+
+def handle(task: str) -> Future[list[str]]:
+    """Returns once the tiles are made, so that the next image need not wait for the disk."""
+    return syncing.run(_handle(task))
+
+
+def _handle(task: str) -> Steps[list[str]]:
     job = Job.parse(task)
     out = open_storage(job.out)
-    pyramid = Pyramid(out, job.name, job.workplace)
+
+    def exists() -> bool:
+        return out.state(f"{job.name}.dzi") is not None
+
     try:
-        follow_ups = [] if pyramid.exists() else _work(job, out, pyramid)
+        follow_ups = [] if exists() else (yield from _work(job, out))
     except (Hopeless, OSError) as error:
         # Another attempt may have published the folders that we were using.
-        if not pyramid.exists():
+        if not exists():
             kind = Hopeless if isinstance(error, Hopeless) else OSError
             raise kind(f"{job.source}: {error}") from error
-    if not pyramid.exists():
+    if not exists():
         return [each.text for each in follow_ups]
     sweep(out, job.workplace)
     return []
 
 
-def _work(job: Job, out: Storage, pyramid: Pyramid) -> list[Job]:
+def _work(job: Job, out: Storage) -> Steps[list[Job]]:
     if out.state(CATALOGUE) is None:  # or the pyramid would be made where nobody looks for it
         raise FileNotFoundError(f"this worker does not see the command's {out.location}")
     storage, key = open_file(job.source)
     _check_unchanged(job, storage.state(key))
-    with storage.local(key) as path, images.opened(path) as picture:
-        size = picture.size
-        if len(bands(size, job.region)) == 1:
-            pyramid.draw(picture.strips(range(size.height)), size)
-        elif (follow_ups := _work_in_bands(job, out, pyramid, picture)) is not None:
-            return follow_ups
-    # Again, or this pyramid could take the place of the one that a later command has asked for.
-    _check_unchanged(job, storage.state(key))
-    pyramid.publish(size)
+    with ExitStack() as stack:
+        with storage.local(key) as path, images.opened(path) as picture:
+            pyramid = stack.enter_context(drafting(out, job.name, picture.size, job.workplace))
+            if len(bands(picture.size, job.region)) == 1:
+                pyramid.draw(picture.strips(range(picture.size.height)))
+            elif (follow_ups := _work_in_bands(job, out, pyramid, picture)) is not None:
+                return follow_ups
+        del picture  # its pixels need not wait for the disk
+        # Again, or this pyramid could take the place of one that a later command has asked for.
+        yield from pyramid.publish(lambda: _check_unchanged(job, storage.state(key)))
     return []
 
 
@@ -109,13 +118,15 @@ def _work_in_bands(
         if names[job.part] not in present:
             band = split[job.part]
             strips = picture.strips(needed(size, band, _BAND_LEVELS))
-            np.save(left := io.BytesIO(), cascade(strips, size, band, _BAND_LEVELS, pyramid.save))
-            out.write(keys[job.part], left.getvalue(), synced=True)
+            rows = cascade(strips, size, band, _BAND_LEVELS, pyramid.tiles.save)
+            np.save(left := io.BytesIO(), rows)
+            pyramid.tiles.sync()
+            out.write(keys[job.part], left.getvalue())
         # Each band looks after it has written, so the last to write finds none missing.
         return [replace(job, part="rest")] if out.names(job.workplace).issuperset(names) else []
 
-    # A finished band may since have lost tiles, to a power cut or to somebody who tidied up.
-    saved, missing = pyramid.saved(), []
+    # A finished band may since have lost tiles, to somebody who tidied up.
+    saved, missing = pyramid.tiles.saved(), []
     for number, band in enumerate(split):
         if names[number] not in present:
             missing.append(number)
@@ -125,5 +136,5 @@ def _work_in_bands(
     if missing:
         # The lowest bands take longest to reach, so they go first.
         return [replace(job, part=number) for number in reversed(missing)]
-    pyramid.draw((np.load(io.BytesIO(out.read(key))) for key in keys), size, _BAND_LEVELS)
+    pyramid.draw((np.load(io.BytesIO(out.read(key))) for key in keys), _BAND_LEVELS)
     return None

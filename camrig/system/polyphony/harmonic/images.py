@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyvips
@@ -14,14 +14,23 @@ from camrig.system.polyphony.harmonic.cascade import Pixels
 from camrig.system.polyphony.harmonic.layout import Size
 
 _STRIP = 1 << 20  # bytes; small enough to stay in the processor's cache while it is halved
-_SMALL = 4_000_000  # pixels that may be decoded all at once
+_SMALL = 4_000_000  # pixels, and bytes, of a JPEG that may be decoded all at once
 _WIDEST = 500_000  # the rows of tiles being filled then take 770 MB
 
 # The cache goes by file name, so it would serve an image that has since changed.
 pyvips.cache_set_max(0)
 
 
-class Picture:
+class Picture(Protocol):
+    @property
+    def size(self) -> Size: ...
+
+    def strips(self, rows: range) -> Iterator[Pixels]: ...
+
+
+class Streamed:
+    """An image of libvips, which decodes rows as they are asked for."""
+
     def __init__(self, image: Any) -> None:
         self._image = image
         self.size = Size(image.width, image.height)
@@ -39,20 +48,25 @@ class Picture:
             yield np.frombuffer(data, np.uint8).reshape(-1, width, channels)
 
 
-class _SmallJpeg(Picture):
-    """The same pixels, decoded in under half the time that libvips takes to deliver them."""
+class _Decoded(NamedTuple):
+    pixels: Pixels
 
-    def __init__(self, image: Any, file: BinaryIO) -> None:
-        super().__init__(image)
-        self._file = file
+    @property
+    def size(self) -> Size:
+        return Size(self.pixels.shape[1], len(self.pixels))
 
     def strips(self, rows: range) -> Iterator[Pixels]:
-        try:
-            space = "GRAY" if self._image.bands == 1 else "RGB"
-            pixels = simplejpeg.decode_jpeg(self._file.read(), space)
-        except ValueError:  # libvips tells a blemish from real damage
-            return super().strips(rows)
-        return iter([pixels[rows.start : rows.stop]])
+        yield self.pixels[rows.start : rows.stop]
+
+
+def _small_jpeg(data: bytes) -> Picture | None:
+    """The pixels that libvips would deliver, in under half its time."""
+    # On any error, libvips tells a blemish from real damage. A rare sampling raises KeyError.
+    with suppress(ValueError, KeyError):
+        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
+        if width * height <= _SMALL and space in ("Gray", "YCbCr"):
+            return _Decoded(simplejpeg.decode_jpeg(data, "GRAY" if space == "Gray" else "RGB"))
+    return None
 
 
 @contextmanager
@@ -61,8 +75,14 @@ def opened(path: str) -> Iterator[Picture]:
     with open(path, "rb") as file:
         # By descriptor: libvips takes a name's "[...]" for options, and wants it in UTF-8.
         name = f"/proc/self/fd/{file.fileno()}"
-        if not os.fstat(file.fileno()).st_size:
+        if not (length := os.fstat(file.fileno()).st_size):
             raise Hopeless("the file is empty")
+        jpeg = file.read() if length <= _SMALL and file.peek().startswith(b"\xff\xd8") else b""
+        # Only an orientation or a profile changes how a JPEG looks, and libvips must read those.
+        bare = jpeg and b"Exif\0" not in jpeg and b"ICC_PROFILE\0" not in jpeg
+        if bare and (picture := _small_jpeg(jpeg)):
+            yield picture
+            return
         try:
             image = loaded = pyvips.Image.new_from_file(name, access="sequential", fail_on="error")
             if image.get_typeof("orientation") and image.get("orientation") != 1:
@@ -70,9 +90,8 @@ def opened(path: str) -> Iterator[Picture]:
             if image.width > _WIDEST:
                 raise Hopeless(f"it is {image.width} pixels wide, and the limit is {_WIDEST}")
             shown = _displayable(image)
-            plain = shown is loaded and image.get("vips-loader") == "jpegload"
-            small = image.width * image.height <= _SMALL
-            yield _SmallJpeg(image, file) if plain and small else Picture(shown)
+            plain = jpeg and not bare and shown is loaded
+            yield (plain and _small_jpeg(jpeg)) or Streamed(shown)
         except pyvips.Error as error:
             lines = dict.fromkeys((error.detail or error.message).strip().splitlines())
             cause = "; ".join(lines).replace(f'"{name}"', "it").replace(name, "the file")

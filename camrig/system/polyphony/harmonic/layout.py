@@ -46,6 +46,10 @@ def tile_keys(size: Size, band: range, levels: int) -> Iterator[str]:
                 yield tile_key(size.level - depth, column, row)
 
 
+def all_tile_keys(size: Size) -> Iterator[str]:
+    return tile_keys(size, range(size.height), size.level + 1)
+
+
 def descriptor(size: Size) -> bytes:
     return f"""\
 <?xml version="1.0" encoding="UTF-8"?>

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from camrig.system.polyphony.errors import Hopeless, Unavailable
 from camrig.system.polyphony.harmonic import catalogue, page
-from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job, sweep
+from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job
 from camrig.system.polyphony.harmonic.layout import described_size
 from camrig.system.polyphony.queue import Queue
 from camrig.system.polyphony.storage import open_storage
@@ -29,7 +29,6 @@ class Tiling:
     """Making one finds and names the images; `submit` and `wait` have them tiled."""
 
     def __init__(self, inputs: Iterable[str], out: str, region: float = REGION) -> None:
-        page.viewer()  # so that its absence is told now, not after hours of work
         self.out = open_storage(out)
         entries = catalogue.enter(self.out, catalogue.find_images(inputs))
         present = self.out.names()
@@ -70,7 +69,7 @@ class Tiling:
                 log.warning("%s", error)
                 active = asked
         progress(len(self.jobs))
-        self._conclude(set(missing))
+        self.conclude(set(missing))
         failed = {job.source: causes[job.source] for job in missing.values()}
         return Summary(len(self.jobs) - len(failed), self._kept, dict(sorted(failed.items())))
 
@@ -82,11 +81,12 @@ class Tiling:
                     causes[job.source] = task.errors[-1].replace(f"{job.source}: ", "", 1)
         return causes
 
-    def _conclude(self, failed: set[str]) -> None:
-        left_over = {f"{PRIVATE}/{name.removesuffix('_files')}" for name in self.out.names(PRIVATE)}
-        for job in self.jobs:
-            if job.workplace in left_over and f"{job.name}.dzi" not in failed:
-                sweep(self.out, job.workplace)
+    def conclude(self, failed: set[str]) -> None:
+        """Tidies up, and writes the page. `failed` has the names of the missing descriptors."""
+        done = {job.workplace for job in self.jobs if f"{job.name}.dzi" not in failed}
+        for name in self.out.names(PRIVATE):  # what workers left as they died
+            if (key := f"{PRIVATE}/{name}").partition("_")[0] in done:
+                self.out.remove(key)
         present = self.out.names()
         names = sorted(entry.name for entry in catalogue.read(self.out).values())
         sizes = {

@@ -12,7 +12,7 @@ def handle(task: str) -> list[str]:
     report(Began(task))
     if task.startswith("fail"):
         raise RuntimeError("this task always fails")
-    follow_ups = handler.handle(task)
+    follow_ups = handler.handle(task).result()
     for follow_up in follow_ups:
         report(Accepted(follow_up))
     report(Finished(task))
