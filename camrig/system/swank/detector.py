@@ -13,6 +13,7 @@ import msgspec
 from camrig.system.service.frames import Deframer
 from camrig.system.swank import records
 from camrig.system.swank.judge import Routine, judge
+from camrig.system.swank.memories import Memories
 from camrig.system.swank.messages import MAX_MESSAGE, Chunk, frame
 from camrig.system.swank.routines import load
 
@@ -21,7 +22,7 @@ _NICENESS = 5  # under overload, reading cameras and answering spotters come fir
 _chunk = msgspec.msgpack.Decoder(Chunk).decode
 
 
-def run(name: str, offers: socket.socket, results: FileIO) -> None:
+def run(name: str, memories: Memories, offers: socket.socket, results: FileIO) -> None:
     """Work for one reader after another, sending each one end of a new line on `offers`."""
     routine = load(name)
     os.nice(_NICENESS)
@@ -30,10 +31,10 @@ def run(name: str, offers: socket.socket, results: FileIO) -> None:
         with far_end:
             socket.send_fds(offers, [b"%d" % os.getpid()], [far_end.fileno()])
         with line:
-            _work(line, results, routine)
+            _work(line, results, routine, memories)
 
 
-def _work(line: socket.socket, results: FileIO, routine: Routine) -> None:
+def _work(line: socket.socket, results: FileIO, routine: Routine, memories: Memories) -> None:
     """Returns when the reader is gone."""
     deframer = Deframer(MAX_MESSAGE)
     while data := _receive(line):
@@ -41,10 +42,14 @@ def _work(line: socket.socket, results: FileIO, routine: Routine) -> None:
             chunk = _chunk(body)
             # The reader ends a hung detector sooner, unless it has died itself meanwhile.
             signal.alarm(3 * math.ceil(chunk.patience))
-            verdict, sighting = judge(chunk, routine)
+            past = chunk.past or memories.recall(chunk.camera)
+            verdict, present, sighting = judge(chunk, past, routine)
             signal.alarm(0)
             if sighting:
                 _report(results, msgspec.msgpack.encode(sighting))
+            # Only now: if we die sooner, the chunk must not be compared with itself.
+            if not chunk.past:
+                memories.keep(chunk.camera, present)
             with suppress(ConnectionError):
                 line.sendall(frame(verdict))
 

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import cast
 
 import msgspec
 
@@ -25,8 +26,9 @@ log = logging.getLogger(__name__)
 RECEIPT_TIMEOUT = 2.0
 ATTEMPTS = 3
 RETRY_DELAY = 0.2  # so that one fault that kills every detector does not use up the attempts
-DEPTH = 24  # chunks sent ahead, so that a detector does not sit idle while the reader is busy
+DEPTH = 48  # chunks sent ahead, so that a detector does not sit idle while the reader is busy
 _DEPTH_BYTES = 2 << 20
+_COLLECT_EVERY = 0.025  # seconds; waking for each verdict would cost more than reading its camera
 _BEHIND_FOR = 4  # seconds in a row in which the backlog overflowed, before load is shed
 _MAX_UNCONFIRMED = 2000
 _verdict = msgspec.msgpack.Decoder(Verdict).decode
@@ -110,12 +112,7 @@ class Dispatcher:
             if not able:
                 return
             detector = min(able, key=lambda one: len(one.jobs))
-            if self._returned:
-                job = self._returned.popleft()
-            else:
-                job = _Job(self._backlog.pop())
-                watch = self._watches[job.chunk.camera]
-                job.chunk.since, job.chunk.memory = watch.judged_at, watch.memory
+            job = self._returned.popleft() if self._returned else _Job(self._backlog.pop())
             # Noted now, because the receipt can overtake the verdict.
             self._unconfirmed.add(job.chunk.id)
             if not detector.jobs:
@@ -128,6 +125,7 @@ class Dispatcher:
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _DEPTH_BYTES)
         answers, line = await asyncio.open_unix_connection(sock=sock, limit=1 << 20)
         detector, deframer = _Detector(pid, line), Deframer(MAX_MESSAGE)
+        transport = cast(asyncio.Transport, line.transport)
         self._detectors.append(detector)
         self._hand_out()
         try:
@@ -136,6 +134,9 @@ class Dispatcher:
                     self._settle(detector.jobs.popleft(), verdict)
                     detector.since = time.monotonic()
                 self._hand_out()
+                transport.pause_reading()
+                await asyncio.sleep(_COLLECT_EVERY)
+                transport.resume_reading()
         except (ValueError, IndexError):  # it wrote something that is no verdict, or one too many
             detector.hung = True
         except OSError:
@@ -160,6 +161,7 @@ class Dispatcher:
         if not job.losses:
             self._watches[job.chunk.camera].settle(job.chunk, verdict)
         if verdict.reported and len(self._unconfirmed) < _MAX_UNCONFIRMED:
+            job.chunk.past = verdict.past
             self._loop.call_later(RECEIPT_TIMEOUT, self._check_receipt, job)
         else:
             self.confirm(job.chunk.id)

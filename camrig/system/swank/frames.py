@@ -3,9 +3,12 @@
 import re
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 Codec = Literal["h264", "hevc", "mjpeg"]  # FFmpeg's names
 CODECS: dict[str, Codec] = {"h264": "h264", "hevc": "hevc", "mjpeg": "mjpeg"}
 MAX_FRAME = 4 << 20  # several times a 4K camera's key frame
+_SMALL, _FILLER_END = 200, b"\xff\x80"
 
 # H.264 table 7-1 and H.265 table 7-1. The two bits above an H.264 type may hold any priority.
 _H264_SLICE = rb"[\x01\x21\x41\x61\x25\x45\x65]"
@@ -38,11 +41,16 @@ SYNTAX: dict[Codec, Syntax] = {
 }
 
 
-class Frame(NamedTuple):
-    data: bytes  # an access unit in Annex B, or a JPEG
+class Frame(Struct, gc=False):
+    raw: bytes  # as it came
     key: bool  # it decodes by itself
     pts: float = 0  # seconds, where a container gives them
     dts: float = 0
+
+    @property
+    def data(self) -> bytes:
+        """An access unit in Annex B, or a JPEG."""
+        return self.raw
 
 
 def codec_of(data: bytes) -> Codec | None:
@@ -50,6 +58,12 @@ def codec_of(data: bytes) -> Codec | None:
     return next((codec for codec, its in SYNTAX.items() if its.sequence.search(data)), None)
 
 
-def coded_size(frame: bytes) -> int:
-    """Without the filler that pads a frame to a constant bitrate (H.264, 7.3.2.7)."""
-    return len(frame[:-1].rstrip(b"\xff")) if frame.endswith(b"\xff\xff\x80") else len(frame)
+def coded_size(frame: Frame) -> int:
+    """Without the filler that pads a frame to a constant bitrate (H.264, 7.3.2.7).
+
+    A large frame without filler is not worth unpacking, and counts with its packing.
+    """
+    if len(frame.raw) > _SMALL and not frame.raw.endswith(_FILLER_END):
+        return len(frame.raw)
+    data = frame.data
+    return len(data[:-1].rstrip(b"\xff")) if data.endswith(_FILLER_END) else len(data)

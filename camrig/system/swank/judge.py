@@ -1,20 +1,18 @@
 """Judges one chunk with a detection routine, Swank's own or a user's, and distrusts its answer."""
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 from camrig.system.swank import pictures
 from camrig.system.swank.alert import Region
-from camrig.system.swank.messages import Chunk, Verdict
+from camrig.system.swank.messages import MAX_MEMORY, Chunk, Past, Verdict
 from camrig.system.swank.pictures import Picture, Pixels
 from camrig.system.swank.sighting import THRESHOLD, Sighting
-
-MAX_MEMORY = 256 << 10  # the reader holds this for every camera
 
 
 @dataclass
@@ -39,23 +37,30 @@ class Look:
 Routine = Callable[[Look], object]
 
 
-def judge(chunk: Chunk, routine: Routine) -> tuple[Verdict, Sighting | None]:
+class Judgement(NamedTuple):
+    verdict: Verdict
+    past: Past  # for the camera's next chunk
+    sighting: Sighting | None = None
+
+
+def judge(chunk: Chunk, past: Past, routine: Routine) -> Judgement:
     """Raises whatever the routine does, or TypeError if it returns nonsense."""
     try:
         picture = pictures.decode(chunk.codec, chunk.frames)
     except ValueError as error:
-        return Verdict(chunk.memory, error=str(error)), None
-    fingerprint = zlib.crc32(picture.grey[::8].tobytes())
-    look = Look(chunk.camera, chunk.time, chunk.memory, picture)
+        return Judgement(Verdict(error=str(error)), past)
+    fingerprint = crc32(picture.grey[::8].tobytes())
+    look = Look(chunk.camera, chunk.time, past.memory, picture)
     threat, region = _understand(routine(look))
     if not isinstance(look.memory, bytes) or len(look.memory) > MAX_MEMORY:
         raise TypeError(f"a detector's memory must be at most {MAX_MEMORY} bytes")
-    verdict = Verdict(look.memory, threat, threat >= THRESHOLD, fingerprint)
-    if not verdict.reported:
-        return verdict, None
-    start = chunk.time if chunk.since is None else min(chunk.since, chunk.time)
+    present = Past(chunk.time, look.memory)
+    if threat < THRESHOLD:
+        return Judgement(Verdict(threat, False, fingerprint), present)
+    start = chunk.time if past.time is None else min(past.time, chunk.time)
     jpeg = pictures.encode(picture.full())
-    return verdict, Sighting(chunk.id, chunk.camera, start, chunk.time, threat, jpeg, region)
+    sighting = Sighting(chunk.id, chunk.camera, start, chunk.time, threat, jpeg, region)
+    return Judgement(Verdict(threat, True, fingerprint, past=past), present, sighting)
 
 
 def _understand(answer: object) -> tuple[float, Region | None]:

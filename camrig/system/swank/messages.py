@@ -9,22 +9,26 @@ from camrig.system.service import frames
 from camrig.system.swank.frames import Codec
 
 MAX_MESSAGE = 32 << 20
+MAX_MEMORY = 256 << 10  # of a detection routine, for each camera
 State = Literal["connecting", "watched", "frozen", "undecodable", "lost"]
 
 
-class Chunk(Struct, array_like=True):
-    """Frames that decode by themselves, with all that is needed to judge the last of them.
+class Past(Struct, array_like=True):
+    """What a chunk is judged against."""
 
-    Detectors keep nothing between chunks, so any of them can judge this one, or judge it again.
-    """
+    time: float | None = None  # of the camera's last judged chunk
+    memory: bytes = b""  # what the routine left then
+
+
+class Chunk(Struct, array_like=True):
+    """Frames that decode by themselves, of which the last is to be judged, by any detector."""
 
     id: str
     camera: str
     time: float  # time.time() when the last frame was read
     codec: Codec
     frames: list[bytes]
-    since: float | None = None  # the time of the camera's last judged chunk
-    memory: bytes = b""  # from that chunk's Verdict; the reader never looks inside
+    past: Past | None = None  # if it is judged again, and the camera's memory has moved on
 
     @property
     def size(self) -> int:
@@ -37,11 +41,11 @@ class Chunk(Struct, array_like=True):
 
 
 class Verdict(Struct, array_like=True):
-    memory: bytes
     threat: float = 0.0
     reported: bool = False  # a sighting was sent towards the web process
     fingerprint: int = 0  # of the pixels
     error: str = ""  # why the chunk could not be decoded
+    past: Past | None = None  # what a reported chunk was judged against, in case its record is lost
 
 
 class Health(Struct):

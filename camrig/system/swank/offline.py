@@ -9,31 +9,30 @@ import av
 
 from camrig.system.swank import containers
 from camrig.system.swank.dispatch import ATTEMPTS
-from camrig.system.swank.judge import judge
-from camrig.system.swank.messages import Chunk, Verdict
+from camrig.system.swank.judge import Judgement, judge
+from camrig.system.swank.messages import Chunk, Past, Verdict
 from camrig.system.swank.routines import Apart, Failed, load
 from camrig.system.swank.sampler import Sampler
 
 
 def verdicts(path: Path, detector: str, interval: float) -> Iterator[tuple[float, float, Verdict]]:
     """Each chunk's start and end, in seconds from the first frame. Raises ValueError."""
-    sampler, memory = Sampler(path.name, interval), b""
-    zero, start, end = None, 0.0, -math.inf
+    sampler, past = Sampler(path.name, interval), Past()
+    zero, start, at = None, 0.0, -math.inf
     try:
         with av.open(str(path.absolute())) as container, Apart("spawn") as apart:
             for codec, frame in containers.frames(container):
                 zero = frame.pts if zero is None else zero
-                end, spared = max(end, frame.pts - zero), sampler.spared
-                if chunk := sampler.take(codec, frame, end):
-                    chunk.memory = memory
-                    verdict = _judged(apart, chunk, detector)
-                    memory = verdict.memory
-                    if verdict.threat:
+                at, spared = max(at, frame.pts - zero), sampler.spared
+                if chunk := sampler.take(codec, frame, at):
+                    verdict, past, _ = _judged(apart, chunk, past, detector)
+                    if verdict.threat or verdict.error:
                         sampler.stir()
                 elif sampler.spared > spared:
-                    verdict = Verdict(memory)
+                    verdict = Verdict()
                 else:
                     continue
+                end = sampler.chance_at
                 if end > start or verdict.reported:
                     yield start, end, verdict
                 start = end
@@ -43,16 +42,16 @@ def verdicts(path: Path, detector: str, interval: float) -> Iterator[tuple[float
         raise ValueError("it holds too little video to judge")
 
 
-def _judged(apart: Apart, chunk: Chunk, detector: str) -> Verdict:
+def _judged(apart: Apart, chunk: Chunk, past: Past, detector: str) -> Judgement:
     for _ in range(ATTEMPTS):
         try:
-            return apart.call(_judge, chunk, detector)
+            return apart.call(_judge, chunk, past, detector)
         except Failed as error:
             problem = f"the detector failed {ATTEMPTS} times: {error}"
-    return Verdict(chunk.memory, error=problem)
+    return Judgement(Verdict(error=problem), past)
 
 
-def _judge(chunk: Chunk, detector: str) -> Verdict:
+def _judge(chunk: Chunk, past: Past, detector: str) -> Judgement:
     routine = load(detector)
     signal.alarm(math.ceil(chunk.patience))
-    return judge(chunk, routine)[0]
+    return judge(chunk, past, routine)

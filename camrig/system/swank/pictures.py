@@ -83,5 +83,6 @@ def _decode_jpeg(data: bytes) -> Picture:
 def encode(frame: av.VideoFrame, quality: int = 80, longest: int = _MAX_WIDTH) -> bytes:
     scale = min(longest / max(frame.width, frame.height), 1)
     width, height = (max(round(side * scale), 1) for side in (frame.width, frame.height))
-    rgb = np.ascontiguousarray(frame.to_ndarray(width=width, height=height, format="rgb24"))
-    return bytes(simplejpeg.encode_jpeg(rgb, quality, colorsubsampling="420"))
+    # Starting the scaler's threads would take several times as long as its work.
+    rgb = frame.to_ndarray(width=width, height=height, format="rgb24", threads=1)
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), quality, colorsubsampling="420"))

@@ -2,87 +2,100 @@
 
 import math
 import secrets
-from collections import deque
+import zlib
 
 from camrig.system.swank.frames import Codec, Frame, coded_size
 from camrig.system.swank.messages import Chunk
+from camrig.system.swank.stillness import WINDOW, Stillness
 
 MAX_RUN_BYTES, MAX_RUN_FRAMES = 8 << 20, 750  # of a key frame and those that follow it
-LOOK_ANYWAY = 8  # intervals, after which a picture is judged whatever the sizes say
-_MARGIN = 3  # bytes a frame; a walking figure of 6x16 pixels adds 7 to 20
-_EMPTY = 100  # P-frames this many times smaller than key frames hold no noise to hide a figure in
-_STEADY = 3  # spans that must agree before sizes are trusted
+LOOK_ANYWAY = 12  # intervals, in each of which a picture is judged whatever the sizes say
 
 
 class Sampler:
     """At most `interval` seconds pass between chunks, unless frame sizes show that nothing moved.
 
     A chunk is a key frame alone where those come often enough, and else a key frame with the
-    frames since.
+    frames since. In a calm scene it is held back until the frames after it have had their say.
     """
 
     def __init__(self, camera: str, interval: float, max_bytes: int = MAX_RUN_BYTES) -> None:
         self._camera, self._interval, self._max_bytes = camera, interval, max_bytes
-        self._run: list[bytes] = []  # since the last key frame; empty if too long to keep
+        self._window = min(WINDOW, interval / 2)
+        self._run: list[Frame] = []  # since the last key frame; empty if too long to keep
         self._run_bytes = self._key_size = 0
-        self._key_at = self._chance_at = self._looked_at = -math.inf
+        self._key_at = -math.inf
         self._key_gap, self._key_frames = math.inf, 0  # from one key frame to the next
-        self._span_bytes = self._span_frames = 0  # of the P-frames since the last chance to look
-        self._means: deque[float] = deque(maxlen=2 * _STEADY)
-        self.spared = 0  # pictures that their sizes made it needless to decode
+        self._sizes: list[int] = []  # of the P-frames since the last chance to look
+        self._sized = 0  # frames of the run that are accounted for there
+        self._stillness = Stillness()
+        self._held: list[Frame] = []
+        self._round = math.nan
+        self._phase = zlib.crc32(camera.encode(errors="replace")) / 2**32  # so cameras take turns
+        self.chance_at = -math.inf  # of the last picture that was judged, held or spared
+        self.spared = 0  # pictures that sizes made it needless to decode
 
     def due(self, at: float) -> bool:
         """Would a key frame at this time be a chance to look?"""
-        return at + self._key_gap - self._chance_at > self._interval
+        return at + self._key_gap - self.chance_at > self._interval
 
     def stir(self) -> None:
-        """Something was seen, so the recent sizes are not those of an empty scene."""
-        self._means.clear()
+        """Have the next picture judged, whatever the sizes say."""
+        self._stillness.forget()
 
     def interrupt(self) -> None:
         """The next frame does not follow from the last."""
-        self._run = []
-        self._chance_at = -math.inf
+        self._run, self._held, self._sizes = [], [], []
+        self.chance_at = -math.inf
         self.stir()
 
     def take(self, codec: Codec, frame: Frame, at: float) -> Chunk | None:
-        data, key = frame.data, frame.key
-        if key:
-            self._key_gap, self._key_frames = at - self._key_at, len(self._run)
-            self._key_at, self._run = at, [data]
-            self._key_size = self._run_bytes = coded_size(data)
-            if not self.due(at):
-                return None
-        else:
-            run = self._run
-            if not run:
-                return None
-            run.append(data)
-            self._run_bytes += len(data)
-            self._span_bytes += coded_size(data)
-            self._span_frames += 1
-            if self._run_bytes > self._max_bytes or len(run) > MAX_RUN_FRAMES:
-                self.interrupt()
-                return None
-            # A key frame that the network has only delayed is worth waiting for.
-            if at - self._chance_at < self._interval or (
-                self._key_gap < self._interval and len(run) <= self._key_frames
-            ):
-                return None
-        self._chance_at = at
-        if self._still() and at - self._looked_at < LOOK_ANYWAY * self._interval:
-            self.spared += 1
+        if frame.key:
+            self._begin_run(frame, at)
+            return self._chance(codec, at) if self.due(at) else None
+        if not (run := self._run):
             return None
-        self._looked_at = at
-        return Chunk(secrets.token_hex(8), self._camera, at, codec, self._run.copy())
+        run.append(frame)
+        self._run_bytes += len(frame.raw)
+        if self._run_bytes > self._max_bytes or len(run) > MAX_RUN_FRAMES:
+            self.interrupt()
+        elif self._held:
+            if self._stillness.moves(coded_size(frame)):
+                return self._chunk(codec, self._held)
+            if at - self.chance_at >= self._window:
+                self._held = []
+                self.spared += 1
+        # A key frame that the network has only delayed is worth waiting for.
+        elif at - self.chance_at >= self._interval and (
+            self._key_gap >= self._interval or len(run) > self._key_frames
+        ):
+            return self._chance(codec, at)
+        return None
 
-    def _still(self) -> bool:
-        """Were the P-frames since the last chance nearly empty, and just as they have been?"""
-        if not self._span_frames:
-            return False
-        mean = self._span_bytes / self._span_frames
-        self._span_bytes = self._span_frames = 0
-        agreeing = sum(abs(mean - earlier) <= _MARGIN for earlier in self._means)
-        self._means.append(mean)
-        lowest = mean <= min(self._means) + 1.5 * _MARGIN
-        return agreeing >= _STEADY and lowest and mean * _EMPTY <= self._key_size
+    def _begin_run(self, key: Frame, at: float) -> None:
+        self._note_sizes()
+        self._key_gap, self._key_frames = at - self._key_at, len(self._run)
+        self._key_at, self._run = at, [key]
+        self._key_size = self._run_bytes = len(key.raw)
+        self._sized = 2  # the first P-frame is always larger, since it refines the key frame
+
+    def _note_sizes(self) -> None:
+        self._sizes += map(coded_size, self._run[self._sized :])
+        del self._sizes[:-MAX_RUN_FRAMES]
+        self._sized = max(self._sized, len(self._run))
+
+    def _chance(self, codec: Codec, at: float) -> Chunk | None:
+        self._note_sizes()
+        span = at - self.chance_at
+        calm = self._stillness.was_calm(self._sizes, span, self._key_size, self._window)
+        earlier, self._round = self._round, (at / LOOK_ANYWAY / self._interval + self._phase) // 1
+        self.chance_at, self._sizes = at, []
+        if calm and self._round == earlier and not self._held:
+            self._held = self._run.copy()
+            return None
+        return self._chunk(codec, self._run)
+
+    def _chunk(self, codec: Codec, frames: list[Frame]) -> Chunk:
+        self._held = []
+        data = [frame.data for frame in frames]
+        return Chunk(secrets.token_hex(8), self._camera, self.chance_at, codec, data)

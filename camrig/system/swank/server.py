@@ -21,6 +21,7 @@ from camrig.system.swank import detector, reader, web
 from camrig.system.swank.cameras import Camera
 from camrig.system.swank.guardian import Child, Pulse, guard
 from camrig.system.swank.keys import Keys
+from camrig.system.swank.memories import Memories
 from camrig.system.swank.settings import Settings
 
 _PIPE_SIZE = 1 << 20  # the most that a stock kernel grants; dozens of records
@@ -60,7 +61,8 @@ def serve(cameras: list[Camera], address: Address, settings: Settings) -> None:
         web_pulse, reader_pulse = Pulse(), Pulse()
         show = partial(web.run, settings, keys, web_pulse, listener, results_in, to_reader)
         read = partial(reader.run, cameras, settings, reader_pulse, offers_in, to_web)
-        detect = partial(detector.run, settings.detector, offers_out, results_out)
+        memories = Memories(camera.name for camera in cameras)
+        detect = partial(detector.run, settings.detector, memories, offers_out, results_out)
         children = [
             child("web", show, cap=2, pulse=web_pulse),
             child(

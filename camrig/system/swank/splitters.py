@@ -27,6 +27,14 @@ def _bound(held: int) -> None:
         raise ValueError(f"it sent {MAX_FRAME >> 20} MiB without a whole picture")
 
 
+class _Packed(Frame, gc=False):
+    """Still in the packets of a transport stream."""
+
+    @property
+    def data(self) -> bytes:
+        return mpegts.unpack(self.raw)
+
+
 class TransportStream(Splitter):
     format = Format.MPEGTS
 
@@ -36,11 +44,19 @@ class TransportStream(Splitter):
     def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
         units = self._demuxer.feed(data)
         _bound(self._demuxer.held)
-        self.codec = self.codec or next(filter(None, map(codec_of, units)), None)
+        codecs = map(codec_of, map(mpegts.unpack, units))
+        self.codec = self.codec or next(filter(None, codecs), None)
         if self.codec is None:
             return []
-        is_key = SYNTAX[self.codec].sequence.search
-        return [Frame(unit, is_key(unit, 0, _HEADERS) is not None) for unit in units]
+        sequence, frames = SYNTAX[self.codec].sequence.search, []
+        for unit in units:
+            at = mpegts.payload_at(unit)
+            if at + _HEADERS < mpegts.PACKET or len(unit) == mpegts.PACKET:
+                found = sequence(unit, at, mpegts.PACKET)
+            else:
+                found = sequence(mpegts.unpack(unit), 0, _HEADERS)
+            frames.append(_Packed(unit, found is not None))
+        return frames
 
 
 class AnnexB(Splitter):

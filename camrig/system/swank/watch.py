@@ -31,8 +31,6 @@ class Watch:
     ) -> None:
         self.camera = camera
         self.health = Health(camera.name)
-        self.judged_at: float | None = None
-        self.memory = b""
         self.barred_until = 0.0  # after a chunk that killed detectors
         self.bar = Backoff(first=4, cap=60, steady=120)
         self._sampler, self._submit, self._writer = sampler, submit, writer
@@ -79,8 +77,6 @@ class Watch:
 
     def settle(self, chunk: Chunk, verdict: Verdict) -> None:
         self.health.judged += 1
-        if self.judged_at == chunk.since and not verdict.error:  # else another chunk got in first
-            self.judged_at, self.memory = chunk.time, verdict.memory
         if verdict.threat or verdict.error:
             self._sampler.stir()
         # A picture that went unseen may have differed, as in a video that loops.

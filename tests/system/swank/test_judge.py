@@ -8,17 +8,16 @@ from camrig.firmware_stubs.video import Footage, Video
 from camrig.system.swank import motion, offline
 from camrig.system.swank.cameras import parse_camera
 from camrig.system.swank.judge import judge
-from camrig.system.swank.messages import Chunk, Verdict
+from camrig.system.swank.messages import Chunk, Past, Verdict
 from camrig.system.swank.sampler import Sampler
 from camrig.system.swank.watch import Watch
 from tests.system.swank.world import jpeg, scene
 
 
 def verdicts(codec, pictures, routine=motion.detect):
-    memory = b""
+    past = Past()
     for time, data in enumerate(pictures):
-        verdict, _ = judge(Chunk("1", "gate", time, codec, [data], memory=memory), routine)
-        memory = verdict.memory
+        verdict, past, _ = judge(Chunk("1", "gate", time, codec, [data]), past, routine)
         yield verdict
 
 
@@ -45,9 +44,8 @@ def test_a_change_of_light_is_no_threat_and_hides_none(gain, offset):
 
 
 def test_the_moving_region_is_marked():
-    (first,) = verdicts("mjpeg", [jpeg(scene(0))])
-    chunk = Chunk("1", "gate", 2, "mjpeg", [jpeg(scene(1, 100))], 1, first.memory)
-    region = judge(chunk, motion.detect)[1].region
+    first, second = (Chunk("1", "gate", 2, "mjpeg", [jpeg(scene(0, x))]) for x in (None, 100))
+    region = judge(second, judge(first, Past(), motion.detect).past, motion.detect).sighting.region
     assert np.multiply(region, [320, 180] * 2) == pytest.approx([100, 80, 120, 140], abs=3)
 
 
@@ -66,9 +64,10 @@ def test_a_new_picture_size_starts_afresh():
 
 def test_a_cut_jpeg_is_an_error_and_a_padded_one_is_not():
     whole = jpeg(scene(0))
-    pictures = [whole, whole[:2000] + whole[-2:], whole[:-2] + bytes(40) + whole[-2:]]
-    good, cut, padded = verdicts("mjpeg", pictures)
-    assert (bool(cut.error), cut.memory, padded.error) == (True, good.memory, "")
+    padded = jpeg(scene(1, 100))[:-2] + bytes(40) + whole[-2:]
+    _, cut, padded = verdicts("mjpeg", [whole, whole[:2000] + whole[-2:], padded])
+    assert cut.error
+    assert padded.reported
 
 
 @pytest.mark.parametrize("answer", [float("nan"), -0.1, 2, "0.5", None, (0.5, (0.9, 0, 0.1, 1))])
@@ -94,7 +93,7 @@ def test_a_loop_that_is_seen_in_step_across_gaps_is_not_frozen(count):
     states = []
     for look, gaps in enumerate([3, 6, 9, 9, 12]):
         setattr(watch.health, count, gaps)
-        watch.settle(Chunk("1", "gate", 8 * look, "mjpeg", []), Verdict(b"", fingerprint=1))
+        watch.settle(Chunk("1", "gate", 8 * look, "mjpeg", []), Verdict(fingerprint=1))
         states.append(watch.health.state)
     assert states == ["watched"] * 3 + ["frozen"] * 2
 
