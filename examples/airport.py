@@ -91,6 +91,8 @@ def aggregate(store, detector):
 
 def main(location):
     with streams.open(location) as store, ThreadPoolExecutor(16) as pool:
+        if set(CAMERAS) & set(store.names()):
+            sys.exit("this store has such cameras already: give an empty one")
         for camera in CAMERAS:
             store.channel(camera)
             for name in ["background", *(detector.__name__ for detector in DETECTORS)]:
@@ -109,4 +111,4 @@ def main(location):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__))

@@ -64,6 +64,8 @@ def track(store):
 
 
 if __name__ == "__main__":
-    with streams.open(sys.argv[1]) as store:
+    with streams.open(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__)) as store:
+        if "tags" in store.names():
+            sys.exit("this store has another run's trucks: give an empty one")
         simulate(store)
         track(store)

@@ -75,7 +75,7 @@ class Channel:
         return await _run(steps.resolve(self.view, time))
 
     async def info(self) -> Info:
-        info: Info = await self._call(requests.Open(self.name))
+        info: Info = await self._call(requests.Describe(self.name))
         return info
 
     async def verify(self) -> Health:

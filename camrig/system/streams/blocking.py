@@ -90,7 +90,7 @@ class Channel:
         return _run(steps.resolve(self.view, time))
 
     def info(self) -> Info:
-        info: Info = self._call(requests.Open(self.name))
+        info: Info = self._call(requests.Describe(self.name))
         return info
 
     def verify(self) -> Health:

@@ -128,7 +128,7 @@ def serve(
     """Serve a data directory, until SIGTERM or Ctrl-C."""
     from camrig.system.service import serving, tokens
     from camrig.system.streams import server
-    from camrig.system.streams.backends import find_backend
+    from camrig.system.streams.backends import try_backend
     from camrig.system.streams.directory import Directory
     from camrig.system.streams.replica import Replicator
 
@@ -141,7 +141,7 @@ def serve(
             hint = f"{error}; name a module that is installed or on PYTHONPATH"
             raise click.BadParameter(hint, param_hint="--plugin") from error
     stated = {name: value for name, value in defaults.items() if value is not None}
-    find_backend(str(stated.get("backend", "ring")))
+    try_backend(str(stated.get("backend", "ring")))
     with ExitStack() as stack:
         listener = stack.enter_context(serving.bind(listen))
         directory = stack.enter_context(closing(Directory(data, memory=memory, defaults=stated)))
@@ -211,6 +211,8 @@ def export(
     TIME is like 2027-01-15T08:00:00Z (local time if it names no zone), now-5m, oldest+10s or
     newest, or seconds or nanoseconds since 1970.
     """
+    if out.suffix.lower() not in (".mp4", ".m4v"):
+        raise click.BadParameter(f"{out} would hold MP4: name it like clip.mp4", param_hint="--out")
     if out.exists() and not force:
         raise click.BadParameter(f"{out} exists: pass --force to replace it", param_hint="--out")
     if not out.parent.is_dir():

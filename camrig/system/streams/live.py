@@ -53,8 +53,11 @@ class LiveChannel:
 
     def _forget(self) -> None:
         newest, pickled = self.persistence.summary().newest, self.place.settings.pickled
-        last = self.persistence.read(newest, newest + 1, ignore) if pickled else ()
-        floor = newest + max((item.span for item in last), default=0) + 1
+        try:
+            last = self.persistence.read(newest, newest + 1, ignore) if pickled else ()
+            floor = newest + max((item.span for item in last), default=0) + 1
+        except OSError:  # as when its bucket is away, which must not stop puts
+            floor = newest + MAX_SPAN + 1
         self._newest, self.recent = newest, Recent(FOREVER if self.place.readonly else floor)
 
     def put(self, items: Sequence[Item], once: bool = False) -> int:

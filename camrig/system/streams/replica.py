@@ -122,7 +122,7 @@ class Replicator:
                 self._stopping.wait(backoff.after(time.monotonic() - began))
 
     def _pull(self, name: str) -> None:
-        info: requests.Info = self._source.call(requests.Open(name))
+        info: requests.Identity = self._source.call(requests.Open(name))
         limits = {"max_size": info.settings.max_size, "max_age": info.settings.max_age}
         stated = {key: value for key, value in limits.items() if value}
         kind = {"replica": True, "pickled": info.settings.pickled}

@@ -32,16 +32,14 @@ class Info(Struct):
     handler: str  # the pickling handler in use
 
 
+class Identity(Struct):
+    id: str
+    settings: Settings
+
+
 class Health(Struct):
     sound: int  # items
     damage: list[str]
-
-
-def _info(channel: LiveChannel) -> Info:
-    stored, place = channel.persistence.summary(), channel.place
-    times = channel.oldest(), channel.newest()
-    handler = channel.persistence.handler
-    return Info(channel.name, place.id, place.settings, stored.count, stored.size, *times, handler)
 
 
 def _failure(directory: Directory, error: OSError) -> StorageError:
@@ -74,18 +72,20 @@ class Request(Struct, array_like=True):
 
 
 class Open(Request, tag=1):
-    reply = Info
+    """It reads no item, so a channel takes puts while its old items are out of reach."""
+
+    reply = Identity
     channel: str
     create: bool = False
     changes: dict[str, Any] = {}
 
-    def run(self, directory: Directory) -> Info:
+    def run(self, directory: Directory) -> Identity:
         name = self.channel
         channel = directory.ensure(name, self.changes) if self.create else directory.get(name)
         settings = channel.place.settings
         if settings.but(self.changes) != settings:
             raise Refused(f'channel "{name}" exists with {settings}: change it with `configure`')
-        return _info(channel)
+        return Identity(channel.place.id, settings)
 
 
 class Put(Request, tag=2):
@@ -265,6 +265,16 @@ class Delete(Request, tag=12):
         directory.delete(self.channel)
 
 
-AnyRequest = (
-    Open | Put | Record | Read | Wait | Resolve | Since | Names | Verify | Sync | Configure | Delete
-)
+class Describe(Request, tag=13):
+    reply = Info
+    channel: str
+
+    def run(self, directory: Directory) -> Info:
+        channel = directory.get(self.channel)
+        stored, place = channel.persistence.summary(), channel.place
+        figures = stored.count, stored.size, channel.oldest(), channel.newest()
+        return Info(channel.name, place.id, place.settings, *figures, channel.persistence.handler)
+
+
+_Changing = Open | Put | Record | Sync | Configure | Delete
+AnyRequest = _Changing | Read | Wait | Resolve | Since | Names | Verify | Describe

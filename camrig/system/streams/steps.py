@@ -16,7 +16,7 @@ from camrig.system.streams.errors import DamageWarning, NoSuchChannel, Refused, 
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item
 from camrig.system.streams.links import Link
 from camrig.system.streams.pages import PAGE_ITEMS, Page
-from camrig.system.streams.requests import MAX_WAIT, Info, Request
+from camrig.system.streams.requests import MAX_WAIT, Identity, Request
 from camrig.system.streams.settings import Options, plain
 from camrig.system.streams.times import (
     FOREVER,
@@ -89,8 +89,8 @@ def find(links: Sequence[Link], name: str, create: bool, options: Options) -> St
             raise failure
         if not create:
             raise NoSuchChannel(f'no channel "{name}"; {suggest(name, (yield from names(links)))}')
-    info: Info = yield links[0], requests.Open(name, create, changes)
-    return View(links[0], name, info.id)
+    found: Identity = yield links[0], requests.Open(name, create, changes)
+    return View(links[0], name, found.id)
 
 
 def names(links: Sequence[Link]) -> Steps[list[str]]:

@@ -12,8 +12,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from camrig.system import streams
 from camrig.system.service.aws import client
 from camrig.system.streams import Item
+from camrig.system.streams.backends.s3 import S3
 from tests.support import wait_until
 from tests.system.moto import aws, moto_endpoint  # noqa: F401
+from tests.system.streams.servers import cli
 
 
 @pytest.fixture
@@ -103,6 +105,28 @@ def test_segments_wait_for_a_missing_bucket(tmp_path, aws):  # noqa: F811
         assert len(list(tmp_path.rglob("*.log"))) == logs
         with streams.open(tmp_path) as store:
             assert store.channel("c").get() == [Item(1, b"kept")]
+
+
+@pytest.mark.parametrize("pickling", [[], ["none", "jpeg"]])
+def test_a_channel_opens_and_takes_puts_while_its_bucket_is_away(
+    tmp_path, bucket, monkeypatch, pickling
+):
+    def away(*_):
+        raise OSError("no route to the bucket")
+
+    with streams.open(tmp_path) as store:
+        store.channel("c", backend=f"s3://{bucket[0]}", pickling=pickling).put(b"old", 1)
+    monkeypatch.setattr(S3, "_errors", away)
+    with streams.open(tmp_path) as store:
+        store.channel("c").put(b"new", 10**12)
+        assert store.channel("c").get(10**12) == [Item(10**12, b"new")]
+        with pytest.raises(streams.StorageError, match="no route"):
+            store.channel("c").get()
+
+
+def test_serve_refuses_a_back_end_that_no_channel_could_have(tmp_path):
+    done = cli("serve", "--data", tmp_path, "--listen", ":0", "--backend", "s3://")
+    assert (done.returncode, "names no bucket" in done.stderr) == (2, True)
 
 
 class Model(RuleBasedStateMachine):
