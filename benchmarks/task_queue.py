@@ -81,21 +81,18 @@ def workers(count, address, notes, every=100):
     )
 
 
-def drain(kind, waiting, rounds=1):
-    """The seconds to enqueue `waiting` tasks, and the median rate at which 184,000 are done."""
-    with fresh_queue(kind) as (queue, address, notes):
-        puts, rates = [], []
-        for _ in range(rounds):
-            lacking = waiting - queue.counts().pending
-            tasks = [f"noop /cassini/iss/{number}.img" for number in range(lacking)]
-            began = time.monotonic()
-            queue.put(tasks)
-            puts.append(time.monotonic() - began)
-            os.sync()  # or writing the tasks back would compete with draining them
-            notes.unlink(missing_ok=True)
-            with workers(2, address, notes):
-                rates.append(rate_from(notes, PAPER))
-        return puts[0], median(rates)
+def drain(fresh, waiting):
+    """The seconds to top the queue up to `waiting` tasks, and the rate of the next 184,000."""
+    queue, address, notes = fresh
+    lacking = waiting - queue.counts().pending
+    tasks = [f"noop /cassini/iss/{number}.img" for number in range(lacking)]
+    began = time.monotonic()
+    queue.put(tasks)
+    took = time.monotonic() - began
+    os.sync()  # the kernel's write-back would take one of the cores from workers at nice 10
+    notes.unlink(missing_ok=True)
+    with workers(2, address, notes):
+        return took, rate_from(notes, PAPER)
 
 
 def rate():
@@ -104,16 +101,19 @@ def rate():
     for name, value in peers.items():
         figure(f"no-op tasks, {name}", value, "/s")
     for kind, limit in ("SQLite", 2), ("NATS", 3):
-        took, ours = drain(kind, PAPER)
+        with fresh_queue(kind) as fresh:
+            took, ours = drain(fresh, PAPER)
         figure(f"enqueue {PAPER:,} tasks, {kind}", took, "s", at_most=limit)
         figure(f"no-op tasks, {kind}", ours, "/s")
         figure("  over the fastest peer", ours / max(peers.values()), "x", at_least=4)
 
 
-def depth():
+def depth(rounds=5):
     for kind in "SQLite", "NATS":
-        # A round is timed for about a second, so one stall would decide a single round's rate.
-        shallow, deep = (drain(kind, times * PAPER, rounds=3)[1] for times in (1, 10))
+        # A round is timed for a second or two, so one stall would decide a single round's rate.
+        with fresh_queue(kind) as few, fresh_queue(kind) as many:
+            rates = [(drain(few, PAPER)[1], drain(many, 10 * PAPER)[1]) for _ in range(rounds)]
+        shallow, deep = map(median, zip(*rates, strict=True))
         figure(f"no-op tasks with {10 * PAPER:,} waiting, {kind}", deep, "/s")
         figure(f"  over the rate with {PAPER:,}", deep / shallow, "x", at_least=0.8)
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import struct
 import subprocess
 
 import cv2
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from camrig.errors import UsageError
 from camrig.system.polyphony import Worker
+from camrig.system.polyphony.harmonic import small_jpeg
 from camrig.system.polyphony.harmonic.cascade import cascade
 from camrig.system.polyphony.harmonic.layout import Size
 from camrig.system.polyphony.harmonic.tiling import Tiling
@@ -66,13 +68,18 @@ def test_tiles_do_not_depend_on_how_rows_arrive(width, height, step):
     assert at_once == bit_by_bit
 
 
+def same_as_through_libvips(folder):
+    upright = pyvips.Image.new_from_file(folder / "a.jpg").autorot()
+    upright.write_to_file(folder / "b.png", keep="none")
+    tile(folder, out := folder / "out", region=0.1)
+    assert tiles(out / "a_files") == tiles(out / "b_files") != {}
+
+
 @pytest.mark.parametrize("bands", [1, 3])
 @pytest.mark.parametrize("metadata", ["none", "all"])
 def test_a_small_jpeg_is_read_as_libvips_reads_it(tmp_path, bands, metadata):
     blocks(301, 1100, bands).write_to_file(tmp_path / "a.jpg", keep=metadata)
-    pyvips.Image.new_from_file(tmp_path / "a.jpg").write_to_file(tmp_path / "b.png", strip=True)
-    tile(tmp_path, out := tmp_path / "out", region=0.1)
-    assert tiles(out / "a_files") == tiles(out / "b_files") != {}
+    same_as_through_libvips(tmp_path)
 
 
 @pytest.mark.parametrize("sampling", ["411", "422", "440"])
@@ -81,9 +88,21 @@ def test_so_is_one_with_a_rare_sampling(tmp_path, sampling):
     cv2.imwrite(
         tmp_path / "a.jpg", blocks(61, 43).numpy(), [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor]
     )
-    pyvips.Image.new_from_file(tmp_path / "a.jpg").write_to_file(tmp_path / "b.png")
-    tile(tmp_path, out := tmp_path / "out")
-    assert tiles(out / "a_files") == tiles(out / "b_files") != {}
+    same_as_through_libvips(tmp_path)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_so_is_one_with_any_orientation(tmp_path, order, orientation):
+    tiff = b"II" if order == "<" else b"MM"
+    tiff += struct.pack(f"{order}HIHHHIH6x", 42, 8, 1, 0x112, 3, 1, orientation)
+    exif = b"\xff\xe1" + struct.pack(">H", 8 + len(tiff)) + b"Exif\0\0" + tiff
+    bare = blocks(61, 43).jpegsave_buffer(keep="none")
+    (path := tmp_path / "a.jpg").write_bytes(bare[:2] + exif + bare[2:])
+    assert pyvips.Image.new_from_file(path).get("orientation") == orientation
+    with path.open("rb") as file:
+        assert (small_jpeg.decode(file) is None) == (orientation != 1)
+    same_as_through_libvips(tmp_path)
 
 
 def oriented(image, orientation):

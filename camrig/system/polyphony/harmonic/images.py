@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyvips
-import simplejpeg
 
 from camrig.system.polyphony.errors import Hopeless
+from camrig.system.polyphony.harmonic import small_jpeg
 from camrig.system.polyphony.harmonic.cascade import Pixels
 from camrig.system.polyphony.harmonic.layout import Size
 
 _STRIP = 1 << 20  # bytes; small enough to stay in the processor's cache while it is halved
-_SMALL = 4_000_000  # pixels, and bytes, of a JPEG that may be decoded all at once
 _WIDEST = 500_000  # the rows of tiles being filled then take 770 MB
 
 # The cache goes by file name, so it would serve an image that has since changed.
@@ -59,39 +58,24 @@ class _Decoded(NamedTuple):
         yield self.pixels[rows.start : rows.stop]
 
 
-def _small_jpeg(data: bytes) -> Picture | None:
-    """The pixels that libvips would deliver, in under half its time."""
-    # On any error, libvips tells a blemish from real damage. A rare sampling raises KeyError.
-    with suppress(ValueError, KeyError):
-        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
-        if width * height <= _SMALL and space in ("Gray", "YCbCr"):
-            return _Decoded(simplejpeg.decode_jpeg(data, "GRAY" if space == "Gray" else "RGB"))
-    return None
-
-
 @contextmanager
 def opened(path: str) -> Iterator[Picture]:
     """Raises Hopeless, on opening or later, for an image that is broken."""
     with open(path, "rb") as file:
         # By descriptor: libvips takes a name's "[...]" for options, and wants it in UTF-8.
         name = f"/proc/self/fd/{file.fileno()}"
-        if not (length := os.fstat(file.fileno()).st_size):
+        if not os.fstat(file.fileno()).st_size:
             raise Hopeless("the file is empty")
-        jpeg = file.read() if length <= _SMALL and file.peek().startswith(b"\xff\xd8") else b""
-        # Only an orientation or a profile changes how a JPEG looks, and libvips must read those.
-        bare = jpeg and b"Exif\0" not in jpeg and b"ICC_PROFILE\0" not in jpeg
-        if bare and (picture := _small_jpeg(jpeg)):
-            yield picture
+        if (pixels := small_jpeg.decode(file)) is not None:
+            yield _Decoded(pixels)
             return
         try:
-            image = loaded = pyvips.Image.new_from_file(name, access="sequential", fail_on="error")
+            image = pyvips.Image.new_from_file(name, access="sequential", fail_on="error")
             if image.get_typeof("orientation") and image.get("orientation") != 1:
                 image = pyvips.Image.new_from_file(name, fail_on="error").autorot()
             if image.width > _WIDEST:
                 raise Hopeless(f"it is {image.width} pixels wide, and the limit is {_WIDEST}")
-            shown = _displayable(image)
-            plain = jpeg and not bare and shown is loaded
-            yield (plain and _small_jpeg(jpeg)) or Streamed(shown)
+            yield Streamed(_displayable(image))
         except pyvips.Error as error:
             lines = dict.fromkeys((error.detail or error.message).strip().splitlines())
             cause = "; ".join(lines).replace(f'"{name}"', "it").replace(name, "the file")

@@ -109,15 +109,16 @@ class _Draft:
 
     def __init__(self, out: Directory, folder: str, hidden: str, descriptor: int) -> None:
         self._out, self._folder, self._hidden, self._descriptor = out, folder, hidden, descriptor
+        self._made = {""}  # folders within it
         self.device = os.fstat(descriptor).st_dev
 
     def save(self, key: str, data: bytes) -> None:
+        if (within := key.rpartition("/")[0]) not in self._made:
+            with suppress(FileExistsError):
+                os.mkdir(within, dir_fd=self._descriptor)
+            self._made.add(within)
         try:
             _create(key, data, self._descriptor)
-        except FileNotFoundError:
-            with suppress(FileExistsError):
-                os.mkdir(os.path.dirname(key), dir_fd=self._descriptor)
-            self.save(key, data)
         except FileExistsError:
             if Path(f"/proc/self/fd/{self._descriptor}/{key}").read_bytes() != data:
                 # Another worker may be about to publish it, so it must never be short or unsynced.
