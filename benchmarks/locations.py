@@ -25,7 +25,7 @@ from tests.system.locations.servers import Site
 from tests.system.locations.test_spares import start_pair, stream_leader
 from tests.system.nats import running_nats
 
-CLIENTS, SECONDS, ROUNDS = 50, 1, 3
+CLIENTS, SECONDS, ROUNDS = 50, 1, 5
 PLACES = [(42.36 + n / 1e6, -71.09 - n / 1e6) for n in range(100)]
 
 
@@ -74,7 +74,14 @@ def bare_rate(scripts, good):
             assert sock.recv(256).endswith(good)
             count += 1
             sock.send(requests[count % 100])
+    for sock, _ in scripts:  # or the next round would have two requests under way
+        assert sock.recv(256).endswith(good)
     return count / SECONDS
+
+
+def in_turns(*sides):
+    """The median of each, over rounds in which they alternate."""
+    return map(median, zip(*([side() for side in sides] for _ in range(ROUNDS)), strict=True))
 
 
 def rate(site):
@@ -85,10 +92,9 @@ def rate(site):
     site.callback(peer.terminate)
     wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
 
-    rounds = [
-        (uvloop.run(our_library(server)), uvloop.run(redis_library(port))) for _ in range(ROUNDS)
-    ]
-    ours, theirs = map(median, zip(*rounds, strict=True))
+    ours, theirs = in_turns(
+        lambda: uvloop.run(our_library(server)), lambda: uvloop.run(redis_library(port))
+    )
     figure("updates through our client", ours, "/s")
     figure("GEOADD through redis-py", theirs, "/s")
     figure("  ours over theirs", ours / theirs, "x", at_least=2)
@@ -105,8 +111,10 @@ def rate(site):
         their_scripts.append(
             (sock, [f"GEOADD users {b} {a} {user}\r\n".encode() for a, b in PLACES])
         )
-    ours = bare_rate(our_scripts, b"SUCCESS\n")
-    theirs = bare_rate(their_scripts, (b":0\r\n", b":1\r\n"))
+    ours, theirs = in_turns(
+        lambda: bare_rate(our_scripts, b"SUCCESS\n"),
+        lambda: bare_rate(their_scripts, (b":0\r\n", b":1\r\n")),
+    )
     command = f"redis-benchmark -p {port} -c 50 -n 100000 -r 50 -q GEOADD users"
     command += " 71.__rand_int__ 42.__rand_int__ __rand_int__"
     report = subprocess.check_output(command.split(), text=True)

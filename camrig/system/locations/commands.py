@@ -17,6 +17,7 @@ from camrig.system.locations.protocol import (
     fix_text,
     home_of,
     parse,
+    plain_update,
 )
 from camrig.system.locations.signatures import sign, signed
 from camrig.system.locations.tables import Counted, Followed, Person
@@ -51,13 +52,18 @@ class Commands:
             verb: getattr(self, f"_{verb}") for verb in COMMANDS
         }
 
-    def run(self, session: Session, line: str, now: float) -> int:
+    def run(self, session: Session, line: bytes, now: float) -> int:
         """Returns the size of the reply so far."""
         try:
-            verb, arguments = parse(line)
-            reply = self._handlers[verb](session, now, *arguments)
+            if plain := plain_update(line):
+                reply = self._update(session, now, plain.user, plain.place, plain.time, plain.stay)
+            else:
+                verb, arguments = parse(line.decode())
+                reply = self._handlers[verb](session, now, *arguments)
         except Refused as refusal:
             reply = refusal.line
+        except UnicodeDecodeError:
+            reply = Refused("syntax", "a line must be UTF-8").line
         if reply is None:
             return 0
         self._zone.outbox.lines[session].append(reply)
@@ -87,7 +93,8 @@ class Commands:
         time: float | None,
         stay: int | None,
     ) -> str | None:
-        self._act_as(session, user)
+        if session.user != user:
+            self._act_as(session, user)
         if time is not None and not 0 < time <= now + _CLOCK_SKEW:
             raise Refused("range", f"give the time in seconds since 1970; here it is {now:.0f}")
         person = self._tables.people.get(user)

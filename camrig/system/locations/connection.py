@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _TURN_SECONDS, _TURN_BYTES = 0.002, 32_000
 _PARTING = 1.0  # seconds for a dismissed client to read why
 _TOO_LONG = Refused("syntax", f"a line may have {MAX_LINE} bytes").line
-_NOT_TEXT = Refused("syntax", "a line must be UTF-8").line
 
 
 def dismiss(transport: asyncio.Transport, refusal: Refused) -> None:
@@ -65,6 +64,15 @@ class Connection(Session, asyncio.Protocol):
             return
         if self._link:
             self._feed_link(self._link, data)
+            return
+        line, whole, more = data.partition(b"\n")
+        busy = more or self._partial or self._lines or self.waiting or self.held is not None
+        if (
+            whole and not busy and line[:1] == b"u" and len(line) <= MAX_LINE
+        ):  # the usual: one update
+            self.requests += 1
+            self._term.commands.run(self, line, time.time())
+            self._term.wake()
             return
         lines = (self._partial + data).split(b"\n")
         self._partial = lines.pop()[: MAX_LINE + 1]
@@ -122,10 +130,7 @@ class Connection(Session, asyncio.Protocol):
             elif line[:5] == b"link ":
                 self._accept_link(line.decode(errors="replace"))
             elif line.strip():
-                try:
-                    size += term.commands.run(self, line.decode(), now)
-                except UnicodeDecodeError:
-                    self.say(_NOT_TEXT)
+                size += term.commands.run(self, line, now)
             if lines and (size > _TURN_BYTES or (now := time.time()) - began > _TURN_SECONDS):
                 self.say("")
                 break

@@ -16,9 +16,10 @@ class Jumps:
         self._rivals: dict[str, tuple[Fix, int]] = {}
 
     def check(self, user: str, last: Fix, fix: Fix) -> None:
-        rival, count = self._rivals.pop(user, (None, 0))
         if self._reachable(last, fix):
+            self._rivals.pop(user, None)
             return
+        rival, count = self._rivals.pop(user, (None, 0))
         if rival and self._reachable(rival, fix):
             count += fix[0] > rival[0]  # a retry is no new witness
         else:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from math import isfinite
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -39,7 +39,7 @@ def place_text(fix: Fix) -> str:
 
 
 def fix_text(fix: Fix) -> str:
-    return f"{place_text(fix)} {_encode(fix[0]).decode()}"
+    return _encode((fix[1:], fix[0])).decode()[1:-1].replace(",", " ")
 
 
 def _number(text: str) -> float:
@@ -58,8 +58,9 @@ def _place(text: str) -> Place:
 
 _NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)"
 _TEXT = r'\s*"([^"\x00-\x1f\x7f-\x9f\u2028\u2029]*)"', str
+_USER = r'"([1-9]\d{0,3}-[1-9]\d{0,11})"'
 _PARTS: dict[str, tuple[str, Callable[[str], Any]]] = {
-    "USER": (r'\s*"([1-9]\d{0,3}-[1-9]\d{0,11})"', str),
+    "USER": (rf"\s*{_USER}", str),
     "PLACE": (rf"\s*\[\s*({_NUMBER}\s+{_NUMBER})\s*\]", _place),
     "TOKEN": _TEXT,
     "TEXT": _TEXT,
@@ -98,14 +99,10 @@ def _compile(verb: str) -> tuple[re.Pattern[str], list[Callable[[str], Any]]]:
 
 
 _GRAMMAR = {verb: _compile(verb) for verb in COMMANDS}
-_UPDATE = _GRAMMAR["update"][0].fullmatch
 
 
 def parse(line: str) -> tuple[str, tuple[Any, ...]]:
     """The command's name and arguments; None stands for one left out. Raises Refused."""
-    if match := _UPDATE(line):  # nearly every line is one
-        user, place, time, stay = match.groups()
-        return "update", (user, _place(place), time and _number(time), stay and int(stay))
     verb = re.split(r'["\[\s]', line.lstrip(), maxsplit=1)[0].lower()
     if verb not in _GRAMMAR:
         raise Refused("syntax", f"no command {verb[:20]!a}; {suggest(verb[:20], COMMANDS)}")
@@ -116,3 +113,28 @@ def parse(line: str) -> tuple[str, tuple[Any, ...]]:
         raise Refused("syntax", "write: " + re.sub(r"(\w+)\?", r"(optional \1)", form).strip())
     pairs = zip(readers, match.groups(), strict=True)
     return verb, tuple(None if text is None else read(text) for read, text in pairs)
+
+
+class Update(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    user: str
+    place: tuple[
+        Annotated[float, msgspec.Meta(ge=-90, le=90)],
+        Annotated[float, msgspec.Meta(ge=-180, le=180)],
+    ]
+    time: float | None = None
+    stay: Annotated[int, msgspec.Meta(lt=10**18)] | None = None
+
+
+_PLAIN = re.compile(rf"update user {_USER} \[[-.0-9]+ [-.0-9]+\][ .0-9]*\r?".encode()).fullmatch
+_decode_update = msgspec.json.Decoder(Update).decode
+
+
+def plain_update(line: bytes) -> Update | None:
+    """A short cut for nearly every line that is sent: with commas, it is JSON, which is read three
+    times as fast. None leaves the line to `parse`."""
+    if _PLAIN(line):
+        try:
+            return _decode_update(b"[%b]" % line[12:].replace(b" ", b","))
+        except msgspec.DecodeError:
+            pass
+    return None

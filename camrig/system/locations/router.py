@@ -80,16 +80,18 @@ class Router:
         self, line: Callable[[], str], zones: Callable[[], Iterable[int]]
     ) -> tuple[int, list[str]]:
         """Tries the zones until one answers. Both are worked out afresh for each attempt."""
-        deadline = time.monotonic() + self._patience
+        now = time.monotonic()
+        deadline = now + self._patience
         failure: Exception | None = None
         refusing: set[int] = set()  # these are well, so other requests need not avoid them
-        while (now := time.monotonic()) < deadline:
+        while now < deadline:
             for zone in zones():
                 if zone not in refusing and self._shunned.get(zone, 0) <= now:
                     break
             else:
                 refusing.clear()
                 await asyncio.sleep(_PAUSE)
+                now = time.monotonic()
                 continue
             try:
                 wire = self._wires.get(zone)
@@ -110,6 +112,7 @@ class Router:
             except OSError as error:
                 self._shun(zone)
                 failure = error
+            now = time.monotonic()
         raise Unavailable(f"no zone answered in {self._patience:g} s; last: {failure!r}")
 
     async def ask_once(self, zone: int, line: Callable[[], str]) -> list[str] | None:

@@ -101,7 +101,7 @@ class Tables:
         self.serial = self.clock = 0
         self.people: dict[str, Person] = {}
         self.rows: list[Person] = []
-        self.map = Map()
+        self.map = Map()  # with travellers: in mid-migration, no other zone is sure to have them
         self.followed: dict[str, array[int]] = defaultdict(lambda: array("q"))  # slots, by reader
         self.changes: list[Change] = []  # not yet in the journal
         self.precious = False  # whether those must reach the disk before anybody hears of them
@@ -152,16 +152,12 @@ class Tables:
             ]
 
     def _move(self, person: Person, fix: Fix) -> None:
-        person.fix = fix
-        person.trail += trail.pack(*fix)
-        if len(person.trail) > self._share:
-            del person.trail[: -self._share]
-        self._chart(person)
-
-    def _chart(self, person: Person) -> None:
-        """Home charts its travellers too: in mid-migration no other zone is sure to have them."""
-        fix = person.fix or (nan, nan, nan)
-        _, self.map.latitudes[person.slot], self.map.longitudes[person.slot] = fix
+        person.fix, slot, past = fix, person.slot, person.trail
+        time, latitude, longitude = fix
+        self.map.latitudes[slot], self.map.longitudes[slot] = latitude, longitude
+        past += trail.pack(time, latitude, longitude)
+        if len(past) > self._share:
+            del past[: -self._share]
 
     def _replace(self, person: Person) -> None:
         if old := self.people.get(person.user):
@@ -177,7 +173,8 @@ class Tables:
             before, after = set(old.approved() if old else ()), set(person.approved())
             for subscriber in before ^ after:
                 self._index(person, subscriber, subscriber in after)
-        self._chart(person)
+        _, latitude, longitude = person.fix or (nan, nan, nan)
+        self.map.latitudes[person.slot], self.map.longitudes[person.slot] = latitude, longitude
 
     def _follow(self, person: Person, subscriber: str, approved: bool | None) -> None:
         subscribers = person.subscribers = person.subscribers or {}

@@ -115,7 +115,7 @@ class World:
 
     def send(self, zone, line, phone):
         server = self.servers[zone]
-        server.step(lambda: server.commands.run(phone, line, self.now))
+        server.step(lambda: server.commands.run(phone, line.encode(), self.now))
         return phone
 
     def ask(self, zone, line, phone=None):
