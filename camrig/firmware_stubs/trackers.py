@@ -16,6 +16,7 @@ _Vector = tuple[float, ...]
 
 _EARTH = 6_371_000.0
 _WALKING = 1.4  # metres a second, for a file without times
+_MOST_BYTES = 10_000_000  # about a day's track, at a fix a second
 
 
 def _vector(place: Place) -> _Vector:
@@ -87,12 +88,23 @@ def from_gpx(path: Path, speedup: float = 1.0) -> Tracker:
     from defusedxml.ElementTree import ParseError, fromstring, tostring
 
     try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES:
+            raise ValueError(f"it may have {_MOST_BYTES // 10**6} MB at most; thin or split it")
         # gpxpy assumes UTF-8 and expands entities; this parser obeys the file's declaration.
-        root = fromstring(path.read_bytes())
+        root = fromstring(content)
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2]  # gpxpy knows no prefixes
         gpx = gpxpy.parse(tostring(root, encoding="unicode"))
-    except (OSError, ValueError, LookupError, ParseError, gpxpy.gpx.GPXException) as error:
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        RecursionError,
+        ParseError,
+        gpxpy.gpx.GPXException,
+    ) as error:
         raise UsageError(f"{path} cannot be read as GPX: {error}") from error
     points: Sequence[gpxpy.gpx.GPXTrackPoint | gpxpy.gpx.GPXRoutePoint | gpxpy.gpx.GPXWaypoint]
     points = (

@@ -63,6 +63,8 @@ def test_a_gpx_route_without_times_is_walked(tmp_path):
         (gpx(""), "no track"),
         (gpx(track((91, 0))), "point 1, 91.0 0.0, is not on Earth"),
         (gpx(track((1, 5), (2, 9), (3, 7))), "point 3 is older"),
+        pytest.param(gpx(" " * 10**7), "10 MB at most", id="long"),
+        pytest.param(gpx("<a>" * 50_000 + "</a>" * 50_000), "cannot be read as GPX", id="deep"),
     ],
 )
 def test_a_bad_gpx_file_is_named(tmp_path, content, message):

@@ -12,6 +12,8 @@ from camrig.system.locations.geo import Place, on_earth
 from camrig.system.service.address import Address, parse_address
 
 _LINE = re.compile(r'(\d+) "(.*?)" \[(\S+) (\S+)\](.*?)( here)?')
+_MOST_BYTES = 100_000
+_MOST_ZONES = 100  # each links to every other
 
 
 class Entry(NamedTuple):
@@ -38,19 +40,23 @@ def read_line(line: str) -> tuple[Entry, bool]:
 class _Zone(msgspec.Struct, forbid_unknown_fields=True):
     id: Annotated[int, msgspec.Meta(ge=1, le=9999)]
     at: Place
-    servers: Annotated[list[str], msgspec.Meta(min_length=1)]
-    name: str = ""
+    servers: Annotated[list[str], msgspec.Meta(min_length=1, max_length=16)]
+    name: Annotated[str, msgspec.Meta(max_length=100)] = ""
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
-    zone: list[_Zone]
+    zone: Annotated[list[_Zone], msgspec.Meta(max_length=_MOST_ZONES)]
     format: Annotated[int, msgspec.Meta(ge=1, le=1)] = 1
 
 
 def read_zones(path: Path) -> dict[int, Entry]:
     zones: dict[int, Entry] = {}
     try:
-        for zone in msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _File).zone:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES:
+            raise ValueError(f"it may have {_MOST_BYTES // 1000} kB at most")
+        for zone in msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), _File).zone:
             if zone.id in zones:
                 raise ValueError(f"two zones have the id {zone.id}")
             if not on_earth(*zone.at):
@@ -59,10 +65,10 @@ def read_zones(path: Path) -> dict[int, Entry]:
                 raise ValueError(f"the name {zone.name!r} has a quote or a control character")
             servers = [parse_address(server) for server in zone.servers]
             for server in servers:
-                if re.search(r'["\s]', server.host) or not server.port:
+                if re.search(r'["\s]', server.host) or not server.port or len(server.host) > 253:
                     raise ValueError(f"{str(server)!r} is not one server's address")
             zones[zone.id] = Entry(zone.id, zone.name or f"zone-{zone.id}", zone.at, servers)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(
             f"{path}: {error}. The file is TOML in UTF-8, and each [[zone]] has "
             'id = 1, at = [LATITUDE, LONGITUDE] and servers = ["HOST:PORT"]'

@@ -6,6 +6,15 @@ from camrig.system.locations.directory import read_line, read_zones
 ZONE = '[[zone]]\nid = 7\nname = "Tromsø sør"\nat = [69.6, 19]\nservers = ["a:1", "[::1]:2"]\n'
 
 
+def zones(count):
+    return "".join(ZONE.replace("id = 7", f"id = {n + 1}") for n in range(count))
+
+
+def test_the_most_zones_are_read(tmp_path):
+    (tmp_path / "z").write_text(zones(100))
+    assert len(read_zones(tmp_path / "z")) == 100
+
+
 def test_a_file_from_windows_reaches_clients_unchanged(tmp_path):
     (tmp_path / "z").write_text(ZONE, encoding="utf-8-sig", newline="\r\n")
     entry = read_zones(tmp_path / "z")[7]
@@ -23,6 +32,10 @@ def test_a_file_from_windows_reaches_clients_unchanged(tmp_path):
         (ZONE.replace("a:1", "a:1, b:1"), "not one server's address"),
         (ZONE.replace("servers", "server"), "unknown field `server`"),
         ("zones:\n  - id: 1", "line 1"),
+        pytest.param(ZONE + "#" * 100_000, "100 kB at most", id="long"),
+        pytest.param(zones(101), "length <= 100", id="many"),
+        pytest.param("a = " + "[" * 50_000, "recursion", id="deep"),
+        (ZONE.replace("sør", "s" * 100), "length <= 100"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):
