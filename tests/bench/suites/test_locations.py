@@ -5,6 +5,7 @@ from camrig.bench.suites.locations import reports as r
 from camrig.bench.suites.locations.checks import (
     MovesInOrder,
     PositionsFresh,
+    SparesTakeOver,
     UsersKept,
     ZonesKeepServing,
 )
@@ -12,12 +13,21 @@ from camrig.emulator.effects import Drop, PowerOff, Signal, Suspend
 from camrig.emulator.events import Reported
 from tests.bench.records import ZERO, Story
 from tests.rigs import camrig
+from tests.support import require
 
 A, B, C = (1.0, 0.0), (2.0, 0.0), (3.0, 0.0)
 
 
 def test_the_bundled_scenario_passes(tmp_path):
     done = camrig("run", "locations", "--out", "run", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.full_size
+@pytest.mark.timeout(300)
+def test_the_bundled_scenario_passes_with_hot_spares(tmp_path):
+    require("nats-server")
+    done = camrig("run", "locations-ha", "--out", "run", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -117,3 +127,18 @@ def test_zones_keep_serving(verdict, acknowledged, notified, expected):
     reports = [updated(A, 1, at) for at in range(acknowledged)]
     reports += [(at, r.Saw("1-1", "1-1", A)) for at in range(notified)]
     assert verdict(ZonesKeepServing(), r.Posted("1-1", "gate-1"), *reports) == expected
+
+
+@pytest.mark.parametrize(
+    ("effect", "back", "expected"),
+    [
+        (Signal("nvr/locations"), 14, "pass"),
+        (Signal("nvr/locations"), 16, "fail"),
+        (PowerOff("nvr"), 16, "pass"),
+        (PowerOff("nvr"), 30, "fail"),
+        (Signal("desk/locations"), 14, "inconclusive"),  # it has no spare
+    ],
+)
+def test_spares_take_over(verdict, effect, back, expected):
+    reports = r.Listed(1, ["nvr", "gate-1"]), *(updated(A, 1, at) for at in range(back, 40))
+    assert verdict(SparesTakeOver(with_nats=10), *reports, effect=effect) == expected

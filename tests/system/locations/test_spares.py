@@ -72,6 +72,28 @@ def test_another_zone_links_to_the_spare(site, tmp_path):
         asyncio.run(story(active, site.launch(*options, zone=2, port=ports[2][0]).wait("linked")))
 
 
+def test_a_server_that_found_the_stream_empty_cannot_take_over_without_reading_it(tmp_path):
+    async def story(urls):
+        first, late, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), []
+        catch_up = late._catch_up
+
+        async def overtaken(replay):
+            late._catch_up = catch_up
+            news = await catch_up(replay)
+            await first.acquire(replayed.append)
+            await first.append(b"a user", True)
+            return news
+
+        late._catch_up = overtaken
+        await late.acquire(replayed.append)
+        await first.close()
+        await late.close()
+        assert replayed == [b"a user"]
+
+    with running_nats(tmp_path) as server:
+        asyncio.run(story(server.urls))
+
+
 def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
     async def story(urls):
         old, new, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), []

@@ -71,7 +71,8 @@ class UsersKept(Check):
     """No acknowledged user or subscription is lost, and no id is issued twice."""
 
     check: Literal["users-kept"] = "users-kept"
-    hosts: list[str]  # those that run guards
+    hosts: list[str]
+    """Those that run guards."""
 
     def validate_targets(self, targets: Targets) -> None:
         with below("hosts"):
@@ -150,6 +151,7 @@ class ZonesKeepServing(Check):
 
     check: Literal["zones-keep-serving"] = "zones-keep-serving"
     within: Duration = 4
+    """The longest gap."""
 
     def judge(self, run: RunRecord) -> Result:
         posts = {post.user: post for post in _all(run, r.Posted)}
@@ -195,3 +197,39 @@ class ZonesKeepServing(Check):
             recent = {u.user: u.zone for u in updates if start - self.within < u.end < start}
             if end - start > self.within and recent == dict.fromkeys(posted, zone):
                 yield start, end
+
+
+class SparesTakeOver(Check):
+    """While one of a zone's servers is down, the zone goes on acknowledging updates."""
+
+    check: Literal["spares-take-over"] = "spares-take-over"
+    process: str = "locations"
+    """What the server is called on its hosts."""
+    within: Duration = 5
+    """The longest gap when only that process is struck."""
+    with_nats: Duration = 20
+    """The longest gap when more of its host is, which may include the NATS leader."""
+
+    def judge(self, run: RunRecord) -> Result:
+        gaps, misses = [], []
+        for (zone, hosts), (fault, end) in product(_servers(run).items(), list(periods(run))):
+            struck = [host for host in hosts if _separates(fault, [host], [host])]
+            alone = all(
+                isinstance(effect, ProcessEffect) and effect.process.endswith(f"/{self.process}")
+                for effect in fault.effects
+            )
+            limit = self.within if alone else self.with_nats
+            overlapping = sum(a < end and fault.at < b for a, b in _cuts(run, hosts, hosts)) > 1
+            if not 0 < len(struck) < len(hosts) or end - fault.at <= limit or overlapping:
+                continue
+            times = [at for at, u in run.reports(r.Updated) if u.zone == zone]
+            spans = pairwise([fault.at, *(at for at in times if fault.at < at < end), end])
+            a, b = max(spans, key=lambda span: span[1] - span[0])
+            gaps.append(f"{b - a:.1f} s without {struck[0]}")
+            if b - a > limit:
+                misses.append(Miss(f"zone {zone} took no update for {gaps[-1]}", a, b))
+        if not gaps:
+            return Result.inconclusive("no server with a spare was down for long enough")
+        return (
+            Result.late(run, ", ".join(gaps), misses) if misses else Result.passed(", ".join(gaps))
+        )
