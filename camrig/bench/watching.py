@@ -1,6 +1,8 @@
 """When clients were taking each camera's frames, by the run record."""
 
-from bisect import bisect_left
+from array import array
+from bisect import bisect_left, bisect_right
+from functools import cache
 
 from camrig.emulator.events import Taking
 from camrig.emulator.record import RunRecord
@@ -13,26 +15,29 @@ class Watching:
         names = {node.address: name for name, node in entries.items()}
         cameras = (name for name, node in entries.items() if node.kind == "camera")
         self._bits = {name: 1 << number for number, name in enumerate(cameras)}
-        self._samples: list[tuple[float, float, int]] = []
+        # Columns in order of `since`, with equal masks shared: a soak has 200,000 samples.
+        self._since, self._at, self._taken = array("d"), array("d"), list[int]()
+        mask_of = cache(lambda text: int(text, 16))
         self._masks: dict[str, int] = dict.fromkeys(hosts or (), -1)
         for event in run.events(Taking):
             client = names.get(event.client, event.client)
             if (hosts is None or client in hosts) and event.at <= run.end:
-                mask = int(event.cameras, 16)
-                self._samples.append((event.since, event.at, mask))
+                mask, place = mask_of(event.cameras), bisect_right(self._since, event.since)
+                self._since.insert(place, event.since)
+                self._at.insert(place, event.at)
+                self._taken.insert(place, mask)
                 self._masks[client] = self._masks.get(client, 0) | mask
-        self._samples.sort()
         self._hosts = hosts or [name for name, node in entries.items() if node.kind == "host"]
 
     def first(self, camera: str, after: float) -> float | None:
         """When a client was first seen to have taken frames wholly after that time."""
-        bit, samples = self._bits[camera], self._samples
-        later = range(bisect_left(samples, (after,)), len(samples))
-        return next((samples[n][1] for n in later if samples[n][2] & bit), None)
+        bit, later = self._bits[camera], range(bisect_left(self._since, after), len(self._since))
+        return next((self._at[n] for n in later if self._taken[n] & bit), None)
 
     def periods(self, camera: str) -> list[tuple[float, float]]:
         """The samples in which a client took its frames."""
-        return [(since, at) for since, at, mask in self._samples if mask & self._bits[camera]]
+        samples = zip(self._since, self._at, self._taken, strict=True)
+        return [(since, at) for since, at, mask in samples if mask & self._bits[camera]]
 
     def clients(self, camera: str) -> list[str]:
         """Who ever took its frames; failing that, who might have."""

@@ -26,13 +26,12 @@ _KEPT_WAITING = 0.75  # of the interval, for some thread of a program
 class _Machine(NamedTuple):
     at: float
     busy: float  # seconds for each processor that the rig may use
-    niced: float
     packets: int
     dropped: int  # by a full backlog
 
 
 class _Programs(NamedTuple):
-    cpu: float  # seconds, with those of the processes that have ended
+    cpu: float  # seconds, with those of the processes that have ended and been waited for
     waited: dict[Path, float]  # seconds in a run queue, by thread
 
 
@@ -42,8 +41,7 @@ def _machine() -> _Machine:
     busy = sum(t.user + t.nice + t.system + t.irq + t.softirq + t.steal for t in ours)
     backlogs = [line.split() for line in Path("/proc/net/softnet_stat").read_text().splitlines()]
     packets, dropped = (sum(int(row[column], 16) for row in backlogs) for column in (0, 1))
-    niced = sum(times.nice for times in ours)
-    return _Machine(time.monotonic(), busy / len(ours), niced / len(ours), packets, dropped)
+    return _Machine(time.monotonic(), busy / len(ours), packets, dropped)
 
 
 def _programs(own: set[int]) -> _Programs:
@@ -59,8 +57,7 @@ def _programs(own: set[int]) -> _Programs:
 def _starved(was: _Machine, now: _Machine, before: _Programs, after: _Programs) -> float:
     """The longest that a thread was kept waiting by other work, if that was most of the time."""
     span = now.at - was.at
-    # A program's short-lived processes may escape the first count, but they are all niced.
-    theirs = max((after.cpu - before.cpu) / len(os.sched_getaffinity(0)), now.niced - was.niced)
+    theirs = (after.cpu - before.cpu) / len(os.sched_getaffinity(0))
     waits = (total - before.waited.get(thread, 0) for thread, total in after.waited.items())
     longest = min(max(waits, default=0), span)
     by_others = now.busy - was.busy - theirs > _BY_OTHERS * span

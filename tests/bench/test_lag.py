@@ -27,7 +27,8 @@ def run(directory, command, hogs=0):
     with ExitStack() as stack:
         for _ in range(hogs):
             hog = subprocess.Popen(
-                [*ON_ONE_CORE, sys.executable, "-S", "-c", f"{spin}while True: pass"],
+                # Niced, as the programs of a rig beside this one are.
+                [*ON_ONE_CORE, "nice", sys.executable, "-S", "-c", f"{spin}while True: pass"],
                 cwd=directory,
                 start_new_session=True,  # or they would share one turn, under autogroup scheduling
             )
