@@ -43,9 +43,9 @@ class Machine:
     async def switch_off(self) -> None:
         """Every process dies, and every connection is forgotten."""
         keeper, self._keeper = self.keeper, None
-        signal.pidfd_send_signal(keeper, signal.SIGKILL)
+        os.kill(self._pid, signal.SIGKILL)  # our child: its number is ours until it is reaped
         # It ends last, once the others are reaped, which a stopped `camrig exec` would put off.
-        await waiting.until(lambda: os.waitid(os.P_PIDFD, keeper, os.WEXITED | os.WNOHANG), 2)
+        await waiting.until(lambda: os.waitpid(self._pid, os.WNOHANG)[0], 2)
         os.close(keeper)
         tcp.abort(self.space, tcp.OPEN)
 
@@ -64,7 +64,7 @@ class Machine:
         libc.setns(own_pids, libc.CLONE_NEWPID)
         os.close(own_pids)
         os.close(problem_out)
-        self._keeper = os.pidfd_open(pid)
+        self._pid, self._keeper = pid, libc.pidfd_open(pid)
         with open(problem_in, "rb") as problems:
             if problem := problems.read().decode():
                 raise RigError(f"cannot set up {self.node.name}: {problem}")

@@ -12,6 +12,7 @@ from camrig.emulator import protocol as p
 from camrig.emulator.workers import Peer
 from camrig.emulator.world import World
 from camrig.errors import CamrigError, RigError
+from camrig.netns import libc
 
 
 class Server:
@@ -70,7 +71,7 @@ class Server:
             await self._world.shut_down()
             for peer in self._mourners:
                 with suppress(OSError):
-                    await peer.send(p.Reply(), [os.pidfd_open(1)])
+                    await peer.send(p.Reply(), [libc.pidfd_open(1)])
             self._exit()
 
         self._down = self._down or self._tasks.create_task(finish())

@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import Callable
 
-from camrig.netns import namespace
+from camrig.netns import libc, namespace
 
 POLL = 0.02
 
@@ -24,7 +24,7 @@ async def until(condition: Callable[[], object], timeout: float) -> bool:
 
 async def exit_of(child: int) -> None:
     """Returns when the child has ended, and leaves it to be reaped."""
-    loop, ended, descriptor = asyncio.get_running_loop(), asyncio.Event(), os.pidfd_open(child)
+    loop, ended, descriptor = asyncio.get_running_loop(), asyncio.Event(), libc.pidfd_open(child)
     loop.add_reader(descriptor, ended.set)
     try:
         await ended.wait()

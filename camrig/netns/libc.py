@@ -1,4 +1,4 @@
-"""The system calls that Python 3.11 does not wrap."""
+"""The system calls that Python 3.11 does not wrap, or not in builds for old systems (conda's)."""
 
 import ctypes
 import os
@@ -44,6 +44,10 @@ def setns(descriptor: int, flags: int) -> None:
 
 def prctl(option: int, value: int) -> None:
     _checked(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), "prctl")
+
+
+def pidfd_open(pid: int) -> int:
+    return _checked(_libc.syscall(434, pid, 0), "pidfd_open")  # the same on every architecture
 
 
 def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
