@@ -45,11 +45,16 @@ class JetStreamJournal:
     async def acquire(self, replay: Callable[[bytes], None]) -> None:
         await self._connect()
         self._last, self._pieces = 0, []
-        active = time.monotonic()
+        active, hot = time.monotonic(), False
         while True:
             try:
-                if await self._catch_up(replay):
-                    active = time.monotonic()
+                asked = time.monotonic()  # reading may take long, and is no sign of life
+                news = await self._catch_up(replay)
+                if not hot:
+                    hot = True
+                    log.info("standing by, with %s read up to %d", self._name, self._last)
+                if news:
+                    active = asked
                 elif not self._last or time.monotonic() - active >= _LEASE:
                     await self._publish(_TAKEOVER)
                     return

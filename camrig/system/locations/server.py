@@ -36,8 +36,6 @@ async def serve(settings: Settings, listener: socket.socket, journal: Journal) -
     try:
         while True:
             tables = Tables(settings.zone, settings.history_size)
-            if journal.shared:
-                log.info("standing by for zone %d on %s", settings.zone, address)
             await journal.acquire(partial(replay, tables))
             term = Term(settings, tables, journal)
             await server.start_serving()
