@@ -127,7 +127,8 @@ def keep(
 ) -> None:
     path.parent.mkdir(exist_ok=True)
     with open(path, "ab") as output:
-        archive, since, flushed, pause = Archive(output, filing), 0.0, time.monotonic(), _POLL
+        archive, pause = Archive(output, filing), _POLL
+        since, flushed = time.time(), time.monotonic()
         while not stop.wait(pause):
             now, cpu = time.time(), time.thread_time()
             closed, since = rested(find(), since, now), now

@@ -8,28 +8,22 @@ from typing import Literal
 from msgspec import Struct
 
 from camrig.bench import lag
-from camrig.bench.audit.account import Account, Gap, account
-from camrig.bench.audit.holdings import Holding
-from camrig.bench.audit.spans import common, union
+from camrig.bench.audit.account import Account, Gap
 from camrig.bench.audit.summary import summarise
-from camrig.bench.audit.truth import Truth, span_of
+from camrig.bench.audit.truth import Truth
 from camrig.bench.checks.base import Check, Miss, Result, Verdict, cut_short
 from camrig.bench.checks.recordings import Globs, Recordings
 from camrig.bench.checks.running import how_it_ended
-from camrig.bench.exam.rows import CONTROL, HOST, NARROW
-from camrig.bench.outages import periods
+from camrig.bench.exam.exercise import AFTERMATH, SAMPLE, as_read, fault_times, showed
+from camrig.bench.exam.rows import CONTROL, HOST
 from camrig.bench.watching import Watching
-from camrig.emulator.effects import CameraEffect
-from camrig.emulator.events import Exercised, FaultProved, IntruderShown, ProcessExited
+from camrig.emulator.events import ProcessExited
 from camrig.emulator.model import Duration
 from camrig.emulator.record import RunRecord, tail
 from camrig.emulator.terminal import counted
-from camrig.firmware_stubs.models import CameraModel
 
 Survived = Literal["yes", "no", "not exercised", "inconclusive"]
 _LONGEST_TAIL = 30.0  # seconds; a recorder may lose its last segment when it is stopped
-_SAMPLE = 0.5  # seconds, in which the record notes once who is reading
-_AFTERMATH = 10.0  # buffered frames may come before the gap that a fault causes
 
 
 class Mark(Struct):
@@ -79,7 +73,7 @@ class Exam(Check):
         decoded, _ = audit.audit(run, (summarise(*file, decode=True) for file in audit.find(run)))
         truth, watching = Truth(run), Watching(run)
         stored, playable = ({each.camera: each for each in its} for its in (accounts, decoded))
-        read = {camera: _as_read(truth, watching, camera) for camera in stored}
+        read = {camera: as_read(truth, watching, camera) for camera in stored}
         started = _start(next(read[c] for c, (row, *_) in self.rows.items() if row == CONTROL))
         # Files that do not open, or that --files promised, are the recorder's to answer for.
         unseen = not (self.files or any(each.recorded for each in accounts))
@@ -109,17 +103,19 @@ class Exam(Check):
             ]
             detail += "; it fails even with a sound camera"
             detail += "".join(f", and its log ends: {line!r}" for lines in said for line in lines)
-        verdict: Verdict = "inconclusive" if counts["inconclusive"] else "pass"
+        # Reading is not recording: with no file at all, nothing shows that it stores anything.
+        verdict: Verdict = "inconclusive" if counts["inconclusive"] or unseen else "pass"
         return Sheet("fail" if counts["no"] else verdict, detail, marks)
 
     def _mark(self, truth: Truth, its: Account, read: Account, started: float) -> Mark:
-        """`started` is when the recorder began to read the sound camera."""
+        """`started`, when it began to read the sound camera, stands in if it never read this."""
         run, (row, kind, needs) = truth.run, self.rows[its.camera]
-        began, ended = _fault(run, read) or (None, None)
-        if began is not None and ended is None and began - _SAMPLE <= started < math.inf:
+        began, ended = fault_times(run, read) or (None, None)
+        started = _start(read) if read.recorded else started
+        if began is not None and ended is None and began - SAMPLE <= started < math.inf:
             note = f"it took {started:.0f} s to start, and so missed the fault: raise --lead"
             return Mark(row, kind, "inconclusive", note=note)
-        if not (ended is not None if kind == "fault" else _showed(run, row, kind, read)):
+        if not (ended is not None if kind == "fault" else showed(run, row, kind, read)):
             return Mark(row, kind, "not exercised", note=needs and f"needs {needs}")
         if cut_short(run):
             return Mark(row, kind, "inconclusive", note="the exam was cut short")
@@ -138,7 +134,7 @@ class Exam(Check):
             waits = [gap.excess for gap in gaps]
         else:
             waits = [
-                g.end - ended for g in its.gaps if g.kind != "tail" and g.start < ended + _AFTERMATH
+                g.end - ended for g in its.gaps if g.kind != "tail" and g.start < ended + AFTERMATH
             ]
         mark.recovery = round(max([0.0, *waits]), 1)
         return mark
@@ -152,7 +148,7 @@ class Exam(Check):
             return Miss("no footage", last.start, last.end)
         if last.kind == "tail" and (
             last.excess > min(self.patience, _LONGEST_TAIL)
-            or (ended is not None and last.start <= ended + _SAMPLE)
+            or (ended is not None and last.start <= ended + SAMPLE)
         ):
             return Miss(f"no footage after {last.start:.0f} s", last.start, last.end)
         if longest.excess > self.patience:
@@ -173,46 +169,6 @@ def _start(its: Account) -> float:
     if not its.recorded:
         return math.inf
     return its.gaps[0].end if its.gaps and _is_first(its.gaps[0], its) else 0.0
-
-
-def _as_read(truth: Truth, watching: Watching, camera: str) -> Account:
-    """The account if every frame that was sent while a client was reading had been stored."""
-    timeline = truth.timelines[camera, "main"]
-    sent = union(span for _, fate, span in truth.spells(timeline) if fate == "sent")
-    reading = union(
-        span_of(timeline, since - _SAMPLE, at + _SAMPLE) for since, at in watching.periods(camera)
-    )
-    return account(truth, timeline, Holding(common(sent, reading)))
-
-
-def _exercised(run: RunRecord, camera: str) -> set[str]:
-    return {event.name for event in run.events(Exercised) if camera in event.cameras}
-
-
-def _showed(run: RunRecord, row: str, kind: str, read: Account) -> bool:
-    if kind == "quirk":
-        return row in _exercised(run, read.camera)
-    model = CameraModel.family.get(row)  # a recorder that knows only RTSP need not try the others
-    return not model or bool(model.rtsp_paths or read.recorded)
-
-
-def _fault(run: RunRecord, read: Account) -> tuple[float, float | None] | None:
-    """When the camera's fault began and, if it met a client, ended: seconds after time zero."""
-    camera = read.camera
-    names = {camera, run.targets.entries[camera].zone}
-    proved = {event.id for event in run.events(FaultProved)}
-    for fault, end in periods(run):
-        if fault.label.rpartition(" ")[2] in names:
-            began = fault.at - run.zero
-            unread = any(g.start < began - _AFTERMATH / 2 and g.end >= began for g in read.gaps)
-            unread |= any(g.start <= _SAMPLE and g.end >= began for g in read.gaps)
-            if all(isinstance(effect, CameraEffect) for effect in fault.effects):
-                shown = any(camera in event.cameras for event in run.events(IntruderShown))
-                acted = shown or any(not n.startswith(NARROW) for n in _exercised(run, camera))
-            else:
-                acted = fault.id in proved
-            return began, end - run.zero if acted and not unread else None
-    return None
 
 
 def _remarks(run: RunRecord, its: Account, playable: Account, broken: int) -> list[str]:

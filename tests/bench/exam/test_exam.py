@@ -54,7 +54,7 @@ def test_default_ffmpeg_hangs_on_a_stall_and_a_reboot(tmp_path):
     """The stall is as long as in a whole exam, so the camera's session times out meanwhile."""
     command = ["ffmpeg", *INPUT, "-c", "copy", "$CAMRIG_CAMERA.mkv"]
     only = "--only=stall,reboot,chunked,other-channels,rtp-loss"
-    status, marks = sit(tmp_path, "--for=66s", "--patience=5s", only, "--", *command)
+    status, marks = sit(tmp_path, "--for=66s", only, "--", *command)
     assert survived(marks) == {
         "generic": "yes",
         "chunked": "not exercised",

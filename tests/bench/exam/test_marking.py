@@ -57,3 +57,10 @@ def test_a_recorder_that_starts_after_the_faults_does_not_pass(tmp_path):
     mark = marked(film, "fault")
     assert mark.survived == "inconclusive"
     assert "30 s to start" in mark.note
+
+
+def test_a_recorder_that_reads_and_stores_nothing_does_not_pass(film):
+    (film.nvr / "gate-2.ts").unlink()
+    exam = Exam(rows={"gate-2": ("generic", "model", "")}, patience=40)
+    sheet = exam.mark(film.finish().record())
+    assert (sheet.rows[0].survived, sheet.verdict) == ("yes", "inconclusive")
