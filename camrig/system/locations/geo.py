@@ -3,6 +3,7 @@
 from math import asin, cos, radians, sin, sqrt
 
 EARTH = 6_371_008.8  # metres: the mean radius
+DEGREE = 111_200.0  # metres, at most: a bound that spares most fixes the trigonometry
 
 Place = tuple[float, float]  # latitude and longitude, in degrees
 Fix = tuple[float, float, float]  # seconds since 1970, latitude, longitude

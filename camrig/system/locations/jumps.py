@@ -1,10 +1,9 @@
 """Refusing positions that nobody could have reached."""
 
-from camrig.system.locations.geo import Fix, distance
+from camrig.system.locations.geo import DEGREE, Fix, distance
 from camrig.system.locations.protocol import Refused
 
 _NOISE = 200.0  # metres that a receiver may wander between two fixes, however close in time
-_DEGREE = 111_200.0  # metres, at most: a bound that spares most fixes the trigonometry
 _WITNESSES = 3
 
 
@@ -34,5 +33,5 @@ class Jumps:
 
     def _reachable(self, start: Fix, end: Fix) -> bool:
         reach = _NOISE + self._max_speed * abs(end[0] - start[0])
-        roundabout = _DEGREE * (abs(end[1] - start[1]) + abs(end[2] - start[2]))
+        roundabout = DEGREE * (abs(end[1] - start[1]) + abs(end[2] - start[2]))
         return roundabout <= reach or distance(start[1:], end[1:]) <= reach

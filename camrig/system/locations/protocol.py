@@ -38,8 +38,12 @@ def place_text(fix: Fix) -> str:
     return _encode(fix[1:]).decode().replace(",", " ")
 
 
+def numbers(*values: Place | float) -> str:
+    return _encode(values).decode()[1:-1].replace(",", " ")
+
+
 def fix_text(fix: Fix) -> str:
-    return _encode((fix[1:], fix[0])).decode()[1:-1].replace(",", " ")
+    return numbers(fix[1:], fix[0])
 
 
 def _number(text: str) -> float:

@@ -5,9 +5,11 @@ import ssl
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import pairwise
+from math import inf
 
 from camrig.system.locations.directory import Entry, read_line
-from camrig.system.locations.geo import Place, distance
+from camrig.system.locations.geo import DEGREE, Place, distance
 from camrig.system.locations.protocol import Refused
 from camrig.system.locations.wire import Wire
 from camrig.system.service.address import Address
@@ -39,7 +41,8 @@ class Router:
         self._dialling: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._backoffs: dict[int, Backoff] = defaultdict(lambda: Backoff(0.2, _STEADY / 2, _STEADY))
         self._shunned: dict[int, float] = {}  # until when
-        self._detour = 0, 0.0
+        self._detour: tuple[int, float] | None = None  # where to, and until when
+        self._order: tuple[float, float, float, list[int]] = 0, 0, 0, []
         self.login: str | None = None
         self.responsible = 0  # the zone that last served this user
 
@@ -50,6 +53,7 @@ class Router:
             # The address that worked may not be listed: a server on 0.0.0.0, or a forwarded port.
             known = self._servers.get(entry.id, self._servers[_ANYWHERE][:1] if here else [])
             self._servers[entry.id] = list(dict.fromkeys(known + entry.servers))
+        self._order = 0, 0, 0, []
         if wire := self._wires.pop(_ANYWHERE, None):
             wire.close()
 
@@ -59,17 +63,24 @@ class Router:
         return zone
 
     def by_distance(self, place: Place) -> list[int]:
-        return sorted(self.zones, key=lambda zone: distance(place, self.zones[zone].at))
+        """Worked out again only when the place has moved far enough for the order to change."""
+        north, east, degrees, order = self._order
+        if abs(place[0] - north) + abs(place[1] - east) < degrees:
+            return order
+        ranked = sorted((distance(place, zone.at), zone.id) for zone in self.zones.values())
+        gap = min((far[0] - near[0] for near, far in pairwise(ranked)), default=inf)
+        self._order = *place, gap / 2 / DEGREE, (order := [zone for _, zone in ranked])
+        return order
 
     def candidates(self, place: Place | None, home: int) -> list[int]:
         """Where this user should turn: the nearest zone, then the one that has them, then any."""
-        if len(self.zones) == 1:
-            return [*self.zones]
         holder = self.responsible or self.known(home)
-        detour, until = self._detour
-        first = [detour] if detour and time.monotonic() < until else []
-        nearest, *others = self.by_distance(place or self.zones[holder].at)
-        return [*first, nearest, holder, *others]
+        order = self.by_distance(place or self.zones[holder].at)
+        if order[0] != holder:
+            order = [order[0], holder, *order]
+        if self._detour and time.monotonic() < self._detour[1]:
+            return [self._detour[0], *order]
+        return order
 
     def redirect(self, zone: int) -> None:
         if zone in self.zones:
@@ -102,7 +113,7 @@ class Router:
                 if refusal.code == "redirect":
                     self.redirect(int(refusal.reason.split()[0]))
                 elif refusal.code == "unreachable":
-                    self._detour = self.responsible, time.monotonic() + _DETOUR
+                    self.redirect(self.responsible)
                 else:
                     raise
                 refusing.add(zone)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from math import inf, nextafter
 
-from camrig.system.locations.geo import Fix, Place, on_earth
-from camrig.system.locations.protocol import Refused, fix_text, home_of
+from camrig.system.locations.geo import Place, on_earth
+from camrig.system.locations.protocol import Refused, home_of, numbers
 from camrig.system.locations.replies import Account, Sighting
 from camrig.system.locations.router import Router, Unavailable
 
@@ -19,12 +19,13 @@ class Updater:
         self._router, self._migrated = router, migrated
         self.account, self._home = account, home_of(account.user)
         self.stored_in = 0
-        self._newest: Fix | None = None
+        self._place: Place | None = None
+        self._newest: Sighting
         self._stamped = self._acknowledged = 0.0  # the times of the latest such fixes
         self._reporter: asyncio.Task[None] | None = None
 
     def zones(self) -> list[int]:
-        return self._router.candidates(self._newest and self._newest[1:], self._home)
+        return self._router.candidates(self._place, self._home)
 
     def note(self, place: Place) -> None:
         """One clock stamps all of a user's fixes, so that a server can tell a late one."""
@@ -34,17 +35,17 @@ class Updater:
         if (now := time.time()) <= self._stamped:
             now = nextafter(self._stamped, inf)
         self._stamped = now
-        self._newest = now, latitude, longitude
+        self._place = place = latitude, longitude
+        self._newest = _new(Sighting, (self.account.user, place, now))
 
     async def send(self) -> Sighting:
         """Each attempt carries the newest position. Returns the one that was stored."""
-        sent: Fix
+        sent: Sighting
 
         def line() -> str:
             nonlocal sent
-            assert self._newest
-            sent, (user, _, stay) = self._newest, self.account
-            return f'update user "{user}" {fix_text(sent)} {stay}'
+            sent = self._newest
+            return f'update user "{sent.user}" {numbers(sent.place, sent.time, self.account.stay)}'
 
         try:
             asked, lines = await self._router.ask(line, self.zones)
@@ -63,13 +64,13 @@ class Updater:
                 self._router.redirect(zone := int(each[5:]))
             elif each.startswith("stay "):
                 stay = int(each[5:])
-        if stored[0] >= self._acknowledged:
-            self.stored_in, self._acknowledged = zone, stored[0]
+        if stored.time >= self._acknowledged:
+            self.stored_in, self._acknowledged = zone, stored.time
         if stay > self.account.stay:
             self.account = self.account._replace(stay=stay)
             with suppress(Refused):  # if the last zone is silent, `fetch` fails until we name it
                 await self._router.ask_once(asked, line)
-        return _new(Sighting, (self.account.user, stored[1:], stored[0]))
+        return stored
 
     def send_in_background(self) -> None:
         if self._reporter is None or self._reporter.done():
@@ -83,7 +84,7 @@ class Updater:
 
     async def _report(self) -> None:
         done = 0.0
-        while self._newest and done < (trying := self._newest[0]):
+        while done < (trying := self._newest.time):
             try:
                 done = (await self.send()).time
             except Unavailable:
