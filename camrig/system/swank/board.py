@@ -63,14 +63,20 @@ class Board:
         return threshold if self._clock() < until else None
 
     def add(self, sighting: Sighting) -> None:
-        """Makes room by the camera's least advanced sighting, then by the oldest of all."""
+        """Makes room by the camera's least advanced sighting, then by the oldest of all.
+
+        Those that spotters are looking at do not count, or their votes would come too late.
+        """
         if sighting.id in self._cases:
             return
         if sighting.threat <= (self.threshold(sighting.camera) or -1):
             self.counts["suppressed"] += 1
             return
-        if len(its := self._by_camera[sighting.camera]) >= PER_CAMERA:
-            self._close(min(its, key=lambda one: (len(one.votes), one.rank)), "superseded")
+        lapsed = self._clock() - LEASE
+        its = self._by_camera[sighting.camera]
+        idle = [one for one in its if max(one.shown.values(), default=lapsed) <= lapsed]
+        for case in sorted(idle, key=lambda one: (len(one.votes), one.rank))[: 1 - PER_CAMERA]:
+            self._close(case, "superseded")
         self._open(Case(sighting, self._clock()))
         self._expire()
 

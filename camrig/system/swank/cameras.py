@@ -118,6 +118,5 @@ def _camera(columns: list[str], row: list[str]) -> Camera:
         if text and cells.setdefault(column, text) != text:
             raise ValueError(f'two columns named "{column}" disagree: remove one')
     url = next((cells[column] for column in _URL_COLUMNS if column in cells), "")
-    return parse_camera(
-        cells.get("name", ""), url, cells.get("user", ""), cells.get("password", "")
-    )
+    name = " ".join(cells.get("name", "").split())  # cells wrap, and hold no-break spaces
+    return parse_camera(name, url, cells.get("user", ""), cells.get("password", ""))

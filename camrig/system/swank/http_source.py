@@ -56,7 +56,7 @@ async def read(camera: Camera, sink: Sink) -> None:
         def take(body: bytes) -> None:
             if sink.recording:
                 sink.recording.put(splitter.format, body)
-            if (frames := splitter.feed(body, sink.wanted())) and splitter.codec:
+            if (frames := splitter.feed(body, sink.sparse)) and splitter.codec:
                 sink.take(splitter.codec, frames)
 
         take(first)

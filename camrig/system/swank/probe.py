@@ -20,15 +20,13 @@ class _Enough(Exception):
 
 class _Probe:
     recording: Recording | None = None
+    sparse = False
 
     def __init__(self, count: int, show: Callable[[Codec, av.VideoFrame], None]) -> None:
         self._left, self._show = count, show
         self._decoder: av.VideoCodecContext | None = None
         self.damaged = 0
         self.progress: Callable[[], None] = lambda: None
-
-    def wanted(self) -> None:
-        return None
 
     def take(self, codec: Codec, frames: list[Frame]) -> None:
         for frame in frames:

@@ -26,6 +26,7 @@ class Sampler:
         self._run_bytes = self._key_size = 0
         self._key_at = -math.inf
         self._key_gap, self._key_frames = math.inf, 0  # from one key frame to the next
+        self._gop = math.inf, 0  # the same, of the last GOP alone
         self._sizes: list[int] = []  # of the P-frames since the last chance to look
         self._sized = 0  # frames of the run that are accounted for there
         self._stillness = Stillness()
@@ -35,10 +36,6 @@ class Sampler:
         self.chance_at = -math.inf  # of the last picture that was judged, held or spared
         self.spared = 0  # pictures that sizes made it needless to decode
 
-    def due(self, at: float) -> bool:
-        """Would a key frame at this time be a chance to look?"""
-        return at + self._key_gap - self.chance_at > self._interval
-
     def stir(self) -> None:
         """Have the next picture judged, whatever the sizes say."""
         self._stillness.forget()
@@ -46,13 +43,14 @@ class Sampler:
     def interrupt(self) -> None:
         """The next frame does not follow from the last."""
         self._run, self._held, self._sizes = [], [], []
-        self.chance_at = -math.inf
+        self.chance_at = self._key_at = -math.inf
         self.stir()
 
     def take(self, codec: Codec, frame: Frame, at: float) -> Chunk | None:
         if frame.key:
             self._begin_run(frame, at)
-            return self._chance(codec, at) if self.due(at) else None
+            next_too_late = at + self._key_gap - self.chance_at > self._interval
+            return self._chance(codec, at) if next_too_late else None
         if not (run := self._run):
             return None
         run.append(frame)
@@ -74,7 +72,9 @@ class Sampler:
 
     def _begin_run(self, key: Frame, at: float) -> None:
         self._note_sizes()
-        self._key_gap, self._key_frames = at - self._key_at, len(self._run)
+        # The longer of the last two, since a camera cuts a GOP short for each new client.
+        gop = at - self._key_at, len(self._run)
+        (self._key_gap, self._key_frames), self._gop = max(gop, self._gop), gop
         self._key_at, self._run = at, [key]
         self._key_size = self._run_bytes = len(key.raw)
         self._sized = 2  # the first P-frame is always larger, since it refines the key frame

@@ -12,9 +12,7 @@ SILENCE = 4.0  # seconds without a byte, after which a camera counts as gone
 
 class Sink(Protocol):
     recording: Recording | None
-
-    def wanted(self) -> int | None:
-        """How many pictures that decode by themselves would do for now; None for all."""
+    sparse: bool  # of pictures that decode by themselves, one from each read will do
 
     def take(self, codec: Codec, frames: list[Frame]) -> None: ...
 

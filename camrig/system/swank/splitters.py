@@ -1,5 +1,6 @@
 """Cut the body of a camera's HTTP answer into frames, without decoding anything."""
 
+import re
 from abc import ABC, abstractmethod
 
 from camrig.system.streams.video import Format
@@ -7,6 +8,7 @@ from camrig.system.swank import mpegts
 from camrig.system.swank.frames import MAX_FRAME, SYNTAX, Codec, Frame, codec_of
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
+_PART_BODY, _PART_HEADERS = re.compile(rb"\n\r?\n\xff\xd8\xff"), 256
 _HEADERS = 128  # bytes; only a delimiter or a short SEI precedes a key frame's parameter sets
 
 
@@ -15,10 +17,10 @@ class Splitter(ABC):
     format = Format.UNMARKED  # of the bytes that it is fed
 
     @abstractmethod
-    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+    def feed(self, data: bytes, sparse: bool = False) -> list[Frame]:
         """The frames that are now whole. Raises ValueError if one never seems to end.
 
-        Where frames do not depend on each other, those beyond the first `wanted` may be left out.
+        Where frames do not depend on each other, all but one may be left out if `sparse`.
         """
 
 
@@ -41,7 +43,7 @@ class TransportStream(Splitter):
     def __init__(self) -> None:
         self._demuxer = mpegts.Demuxer()
 
-    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+    def feed(self, data: bytes, sparse: bool = False) -> list[Frame]:
         units = self._demuxer.feed(data)
         _bound(self._demuxer.held)
         codecs = map(codec_of, map(mpegts.unpack, units))
@@ -63,7 +65,7 @@ class AnnexB(Splitter):
     def __init__(self) -> None:
         self._kept = b""
 
-    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
+    def feed(self, data: bytes, sparse: bool = False) -> list[Frame]:
         data = self._kept + data
         frames, start = [], 0
         self.codec = self.codec or codec_of(data)
@@ -93,24 +95,21 @@ class MotionJpeg(Splitter):
         self._adrift = False  # bytes were left out, so the next start marker may be a thumbnail's
         self._barren = 0  # bytes searched since the last picture
 
-    def feed(self, data: bytes, wanted: int | None = None) -> list[Frame]:
-        if len(data) < 4 * self._size:  # too few pictures to afford losing our place
-            wanted = None
-        self._barren += len(data) if wanted != 0 else 0
+    def feed(self, data: bytes, sparse: bool = False) -> list[Frame]:
+        sparse &= len(data) >= 4 * self._size  # else too few pictures to afford losing our place
+        self._barren += len(data)
         frames: list[Frame] = []
-        data, at = self._kept + data if wanted != 0 else b"", 0
-        if self._adrift:
+        data, at = self._kept + data, 0
+        if self._adrift and not _PART_BODY.search(data, 0, _PART_HEADERS):
             at = data.find(_JPEG_END)
-            self._adrift = at < 0
-        while not self._adrift and len(frames) != wanted:
+        self._adrift = at < 0
+        while not self._adrift:
             at, end = _find_jpeg(data, at)
             if end is None:
-                self._kept = data[at:]
                 break
             frames.append(Frame(data[at:end], True))
-            self._size, self._barren, at = end - at, 0, end
-        else:
-            self._kept, self._adrift = b"", True
+            self._size, self._barren, at, self._adrift = end - at, 0, end, sparse
+        self._kept = b"" if self._adrift else data[at:]
         _bound(self._barren)
         return frames
 

@@ -22,6 +22,8 @@ _NO_PICTURE = 70.0  # seconds of frames without a key frame; the longest GOPs la
 
 
 class Watch:
+    sparse = True
+
     def __init__(
         self,
         camera: Camera,
@@ -55,9 +57,6 @@ class Watch:
             retry = self._retry_login if isinstance(error, Refused) else retry
         return retry.after(self._taken_at - began)
 
-    def wanted(self) -> int | None:
-        return int(self._sampler.due(time.monotonic()))
-
     def take(self, codec: Codec, frames: list[Frame]) -> None:
         now = time.monotonic()
         # They came one by one since the last read, unless the camera was silent meanwhile.
@@ -77,7 +76,9 @@ class Watch:
 
     def settle(self, chunk: Chunk, verdict: Verdict) -> None:
         self.health.judged += 1
-        if verdict.threat or verdict.error:
+        # Frame sizes cannot tell a frozen picture from a calm one.
+        may_be_frozen = verdict.fingerprint == self._fingerprint and self.health.state != "frozen"
+        if verdict.threat or verdict.error or may_be_frozen:
             self._sampler.stir()
         # A picture that went unseen may have differed, as in a video that loops.
         gaps = self.health.shed + self.health.failures

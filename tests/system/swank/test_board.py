@@ -99,6 +99,16 @@ def test_a_busy_camera_keeps_the_sighting_that_has_votes(board, clock):
     assert board.sizes() == (0, 0)
 
 
+def test_a_busy_camera_takes_nothing_from_a_spotter_who_is_still_looking(board, clock):
+    shown = {}
+    for id in range(5):
+        board.add(sighting(id, 0.2 + id / 10, "busy"))
+        shown |= {name: board.next(name) for name in (f"{id}-{n}" for n in range(5))}
+        clock.now += 2
+    assert all(board.vote(name, one.id, True) for name, one in shown.items())
+    assert board.counts["confirmed"] == 5
+
+
 def test_pictures_are_bounded():
     board = Board(5, max_bytes=10)
     for id in range(5):

@@ -26,6 +26,11 @@ def test_a_spreadsheets_list_reads_like_a_clean_one(read, encoding, delimiter):
     assert read(CLEAN)[1] == Camera("Tür", "rtsp", "localhost", 554, "/main", "ann", "s3@cret")
 
 
+@pytest.mark.parametrize("space", ["\xa0", "\n", "  "])
+def test_any_space_in_a_name_is_a_plain_one(read, space):
+    assert read(f'name,url\n"North{space}gate",http://localhost/\n')[0].name == "North gate"
+
+
 def test_the_rigs_inventory_is_a_camera_list(read):
     listing = "name,zone,http_url,rtsp_url\ngate,site,http://gate/video?a=b c,rtsp://gate/main\n"
     assert read(listing) == [Camera("gate", "http", "gate", 80, "/video?a=b%20c")]

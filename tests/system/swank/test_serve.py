@@ -93,6 +93,17 @@ def test_reader_and_web_restart_without_dropping_each_others_connections(camera,
     assert swank.log().count("restarting") == 2
 
 
+def test_what_a_routine_remembers_outlives_the_reader_and_the_detectors(camera, serve, routines):
+    swank = serve({"gate": camera()}, detector="mine:forgetful", detectors=1)
+    swank.wait_sighting("gate")
+    judged = swank.health("gate").get("judged", 0)
+    wait_until(lambda: swank.health("gate").get("judged", 0) > judged, what="a look to be kept")
+    for title in ["reader", "detector-1"]:
+        swank.child(title).kill()
+    assert swank.wait_sighting("gate", after=time.time()).threat == 0.5
+    assert (swank.directory / "blanks").read_text() == "x"
+
+
 def test_the_chunk_of_a_crashed_detector_is_judged_again(camera, serve):
     gate = camera(intruder=True)
     swank = serve({"gate": gate})
@@ -187,6 +198,13 @@ def leaky(look):
 
 def nonsense(look):
     return "intruder!" if look.camera == "poison" else 0.5
+
+def forgetful(look):
+    if not look.memory:
+        with open("blanks", "a") as blanks:
+            blanks.write("x")
+    look.memory = b"seen"
+    return 0.5
 
 def slow(look):
     time.sleep(0.2)

@@ -1,5 +1,6 @@
 """Swank against the rig's cameras, with their passwords and quirks, and into Streams."""
 
+import json
 import signal
 import socket
 import subprocess
@@ -7,13 +8,16 @@ import time
 from dataclasses import replace
 
 import av
+import psutil
 import pytest
 
 from camrig import Rig
 from camrig.system.swank.cameras import parse_camera
+from camrig.system.swank.client import SECRET_VARIABLE, Client
 from camrig.system.swank.passwords import authorization
 from tests.rigs import SMALL, scenario
 from tests.support import CAMRIG, wait_until
+from tests.system.swank.world import SECRET, key
 
 MJPEG_QUIRKS = ["dashed-boundary", "no-content-length", "chunked", "late-boundary", "jpeg-padding"]
 GROUPS = {
@@ -45,6 +49,58 @@ def test_probe_reads_what_real_cameras_send(tmp_path):
             said = "refused the user or password" if url in wrong else "Swank can read"
             assert said in done.stdout, url
             assert not any(word in done.stdout for word in ["s3cret", "wr0ng", "damaged"])
+
+
+def test_rtsp_cameras_are_watched_and_recorded_and_their_password_shows_nowhere(tmp_path):
+    names = ["locked", "hevc", "chunked"]  # one of each codec
+    groups = {name: {"video": SMALL} | GROUPS[name] | {"password": "s3cret"} for name in names}
+    urls = {f"{name}-1": f"rtsp://admin:s3cret@{name}-1/main" for name in names}
+    listed = urls | {"wrong": "rtsp://admin:s3cret-too@hevc-1/main"}
+    listing = "name,url\n" + "".join(f"{name},{url}\n" for name, url in listed.items())
+    store = "camrig system streams serve --listen 127.0.0.1:7400"
+    serve = (
+        "printenv LIST > list.csv; exec camrig system swank serve --cameras list.csv --interval 1s"
+        " --listen 0.0.0.0:8080 --record tcp://127.0.0.1:7400"
+        " --record-token-file streams-data/token"
+    )
+    env = {SECRET_VARIABLE: SECRET, "LIST": listing}
+    run = {
+        "streams": {"command": store, "ready": {"port": 7400}},
+        "swank": {"command": serve, "after": ["box/streams"], "env": env},
+    }
+    run["swank"]["ready"] = {"log": "serving spotters"}
+    groups = {name: its | {"count": 1} for name, its in groups.items()}
+    zones = {"site": {"cameras": groups, "hosts": {"box": {"run": run}}}}
+    with Rig(scenario(zones), out=tmp_path / "run") as rig:
+        box = rig.host("box")
+        operator = Client("http://{}:{}".format(*box.forward("box", 8080)), key("o", True))
+
+        def health():
+            return {one["name"]: one for one in operator.status()["cameras"]}
+
+        def frames_recorded(name):
+            if box.run(
+                f"camrig system streams export {name} -o {name}.mp4", check=False
+            ).returncode:
+                return 0
+            with av.open(box.directory / f"{name}.mp4") as clip:
+                return sum(not picture.is_corrupt for picture in clip.decode(video=0))
+
+        for name in urls:
+            wait_until(lambda n=name: health().get(n, {}).get("judged", 0) > 2, 30, name)
+            wait_until(lambda n=name: frames_recorded(n) >= 10, 30, f"a clip of {name}")
+        wait_until(lambda: "refused the user" in health()["wrong"]["problem"], what="the refusal")
+        assert operator.status()["unrecorded"] == 0
+        titles = [
+            one.info["cmdline"]
+            for one in psutil.process_iter(["name", "cmdline"])
+            if one.info["name"] in ("reader", "guardian")
+        ]
+        assert titles
+        assert "s3cret" not in json.dumps([operator.status(), titles])
+    logs = "".join(path.read_text() for path in (tmp_path / "run").rglob("*swank*.log"))
+    assert "lost camera wrong" in logs
+    assert "s3cret" not in logs
 
 
 @pytest.fixture

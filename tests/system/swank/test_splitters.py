@@ -73,13 +73,13 @@ def test_any_multipart_framing_will_do(part, step):
     assert [one.data for one in frames] == [WITH_THUMBNAIL] * 3
 
 
-@given(offset=st.integers(0, 12), wanted=st.lists(st.integers(0, 1), min_size=4, max_size=4))
-def test_skipping_pictures_never_mistakes_a_thumbnail_for_one(offset, wanted):
-    splitter, size = MotionJpeg(), 5 * len(WITH_THUMBNAIL)
-    splitter.feed(WITH_THUMBNAIL + WITH_THUMBNAIL[:offset])
-    reads = pieces((WITH_THUMBNAIL * 21)[offset:], size)
-    for read, count in zip(reads, wanted, strict=False):
-        assert [one.data for one in splitter.feed(read, count)] == [WITH_THUMBNAIL] * count
+@pytest.mark.parametrize("headers", [b"", b"--frame\r\n\r\n"])
+@pytest.mark.parametrize("offset", range(22))
+def test_skipping_pictures_never_mistakes_a_thumbnail_for_one(headers, offset):
+    splitter, part = MotionJpeg(), headers + WITH_THUMBNAIL
+    splitter.feed(part + part[:offset])
+    for read in pieces((part * 21)[offset:], 5 * len(part))[:4]:
+        assert [one.data for one in splitter.feed(read, sparse=True)] == [WITH_THUMBNAIL]
 
 
 @pytest.mark.parametrize("packing", CONTENT_TYPES)

@@ -1,6 +1,6 @@
 import { byId, call, clock, notify, picture, sleep } from "./common.js";
 
-const KEYS = { ArrowLeft: "clear", n: "clear", ArrowRight: "suspicious", s: "suspicious" };
+const KEYS = { arrowleft: "clear", n: "clear", arrowright: "suspicious", s: "suspicious" };
 let shown;
 
 function enable(on) {
@@ -50,6 +50,6 @@ byId("clear").onclick = () => vote(false);
 byId("suspicious").onclick = () => vote(true);
 document.onkeydown = (event) => {
   // A key held down would vote on pictures that nobody has seen.
-  if (!(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) byId(KEYS[event.key])?.click();
+  if (!(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) byId(KEYS[event.key.toLowerCase()])?.click();
 };
 advance();

@@ -1,0 +1,40 @@
+import pytest
+
+from camrig.system.swank.frames import Frame
+from camrig.system.swank.sampler import LOOK_ANYWAY, Sampler
+
+KEY, EMPTY = 50_000, 20
+CALM = [KEY, 80] + [EMPTY] * 20 + [300, EMPTY] * 4  # rate control spends what is left, late
+
+
+def looks(gops, padded_to=0):
+    """The seconds at which chunks end, and their lengths in frames."""
+    sampler, chunks = Sampler("gate", 2.5), {}
+    frames = [(size, not place) for gop in gops for place, size in enumerate(gop)]
+    for count, (size, key) in enumerate(frames):
+        data = b"U" * size + (b"\xff" * (padded_to - size) + b"\x80") * (size < padded_to)
+        if chunk := sampler.take("h264", Frame(data, key), count / 15):
+            chunks[round(chunk.time, 1)] = len(chunk.frames)
+    return chunks
+
+
+@pytest.mark.parametrize("padded_to", [0, 1000])
+def test_a_calm_scene_is_spared_but_not_for_ever(padded_to):
+    later = [at for at in looks([CALM] * 65, padded_to) if at >= 10]
+    assert len(later) == 120 / (2.5 * LOOK_ANYWAY)
+
+
+def test_a_key_frame_is_judged_if_the_frames_after_it_show_a_distant_walker():
+    walker = [KEY, 80] + [EMPTY + 9, EMPTY + 3, EMPTY] * 6 + CALM[20:]
+    assert looks([CALM] * 10 + [walker]) == looks([CALM] * 11) | {20: 1} != looks([CALM] * 11)
+
+
+def test_a_figure_that_comes_at_once_and_stands_still_is_judged():
+    entrance = [*CALM[:5], 900, *CALM[6:]]
+    assert 22 in looks([CALM] * 10 + [entrance, CALM]).keys() - looks([CALM] * 12).keys()
+
+
+@pytest.mark.parametrize("first", [2, 10, 25])
+def test_a_first_gop_that_is_cut_short_costs_no_p_frames(first):
+    noisy = [KEY] + [2000] * 29
+    assert list(looks([noisy[:first]] + [noisy] * 4).values()) == [1] * 5
