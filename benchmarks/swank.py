@@ -3,6 +3,7 @@
 Name some of CASES to run only those.
 """
 
+import json
 import sys
 import time
 from collections import Counter
@@ -13,15 +14,17 @@ import psutil
 
 from benchmarks.report import figure
 from benchmarks.support import rig_of, scratch, settle
-from benchmarks.swank_scenes import film
-from camrig.bench.faults import Intruder
+from benchmarks.swank_scenes import backdrop, film
+from camrig.bench.faults import Intruder, Stall
 from camrig.firmware_stubs.clip import Clip
 from camrig.firmware_stubs.footage import prepare
 from camrig.firmware_stubs.video import Footage, Video
+from camrig.system.swank.client import Login, sign
 
 SECRET = {"CAMRIG_SWANK_SECRET": "benchmark"}
 SERVE = 'exec camrig system swank serve --cameras "$CAMRIG_CAMERAS" --data data'
-MEASURED = 10
+VARIABLE = {"bitrate": "320kbit", "vbr": True}
+MEASURED = 20
 
 
 def site(count, video, command, ready=None, **camera):
@@ -45,33 +48,46 @@ def processes(rig):
     return found
 
 
-def cost(rig, count, warm_up=7, of_swank=True):
-    """Milliseconds of CPU for a camera's 10 s, and megabytes in all."""
+def cost(rig, count, warm_up=8, looks=5):
+    """Milliseconds of CPU for a camera's 10 s, and megabytes in all.
+
+    A figure of Swank's counts only if it kept up with that many `looks` in those 10 s.
+    """
     rig.inject(Intruder("camera-*", share="2%"))
     time.sleep(warm_up)
     those = processes(rig)
-    counts = chunks(rig) if of_swank else Counter()
+    counts, counted = chunks(rig) if looks else Counter(), time.monotonic()
     before = [sum(one.cpu_times()[:2]) for one in those]
     time.sleep(MEASURED)
     used = [sum(one.cpu_times()[:2]) - start for one, start in zip(those, before, strict=True)]
     shares = [seconds * 1e4 / MEASURED / count for seconds in used]
     print(*(f"{one.name()} {ms:.2f}" for one, ms in zip(those, shares, strict=True)), sep=", ")
-    if of_swank:  # a figure counts only if nothing was shed for it
+    if looks:
         counts = chunks(rig) - counts
-        figure(
-            f"  with {counts['judged']} chunks judged and {counts['spared']} spared, shed",
-            counts["shed"],
-            at_most=0,
-        )
-    return sum(shares), sum(one.memory_full_info().pss for one in those) / 1e6
+        due = count * looks * (time.monotonic() - counted) / 10
+        done = 100 * (counts["judged"] + counts["spared"]) / due
+        name = f"  {counts['judged']} chunks judged and {counts['spared']} spared, of those due"
+        figure(name, done, "%", at_least=98)
+        figure("  shed", counts["shed"], at_most=0)
+    return sum(shares), memory(those)
+
+
+def memory(those):
+    return sum(one.memory_full_info().pss for one in those) / 1e6
+
+
+def status(rig):
+    """What the operator's page shows."""
+    key = sign(SECRET["CAMRIG_SWANK_SECRET"], Login("olga", operator=True))
+    with rig.host("server").connect("localhost", 8080) as sock, sock.makefile("rb") as answer:
+        sock.sendall(f"GET /api/status HTTP/1.0\r\nAuthorization: Bearer {key}\r\n\r\n".encode())
+        return json.loads(answer.read().partition(b"\r\n\r\n")[2])
 
 
 def chunks(rig):
-    read = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8080/metrics').read().decode())"
-    lines = rig.host("server").run(f'python3 -c "{read}"').stdout.splitlines()
-    values = dict(line.split() for line in lines if line.startswith("swank_"))
+    cameras = status(rig)["cameras"]
     names = "judged", "spared", "shed"
-    return Counter({name: int(float(values[f"swank_chunks_{name}_total"])) for name in names})
+    return Counter({name: sum(one[name] for one in cameras) for name in names})
 
 
 def bare_decoding():
@@ -89,10 +105,10 @@ def bare_decoding():
 def noisy():
     bare = bare_decoding()
     with rig_of(swank(1000, {"bitrate": "320kbit"})) as rig:
-        used, memory = cost(rig, 1000)
+        used, size = cost(rig, 1000)
         figure("noisy, constant bitrate: a camera's 10 s", used, "ms", at_most=13)
         figure(f"  over bare key-frame decoding ({bare:.1f} ms)", used - bare, "ms", at_most=3)
-        figure("  memory", memory, "MB", at_most=1000)
+        figure("  memory", size, "MB", at_most=1000)
         crowd = rig.host("server").run(
             f'CAMRIG_SWANK_SECRET=benchmark python3 "{__file__.replace(".py", "_crowd.py")}"'
         )
@@ -102,26 +118,64 @@ def noisy():
 
 
 def variable():
-    with rig_of(swank(1000, {"bitrate": "320kbit", "vbr": True})) as rig:
-        figure("noisy, variable bitrate: a camera's 10 s", cost(rig, 1000)[0], "ms", at_most=6)
+    with rig_of(swank(1000, VARIABLE)) as rig:
+        figure("noisy, variable bitrate: a camera's 10 s", cost(rig, 1000)[0], "ms")
+
+
+def still():
+    """A yard with no noise at all: a single picture."""
+    with scratch() as directory:
+        picture = backdrop(1, grain=5).clip(0, 255).astype("u1")
+        av.VideoFrame.from_ndarray(picture, format="gray").save(directory / "still.png")
+        with rig_of(swank(1000, VARIABLE, footage=str(directory / "still.png"))) as rig:
+            used = cost(rig, 1000, warm_up=35)[0]
+    figure("no noise, variable bitrate: a camera's 10 s", used, "ms", at_most=6)
 
 
 def quiet():
+    """Half a grey level of noise. Two cores do not keep up with a thousand of these."""
     with scratch() as directory:
         film(directory / "quiet.mp4", 1, noisy=False, seconds=12, visits=0, grain=5)
-        video, footage = {"bitrate": "320kbit", "vbr": True}, str(directory / "quiet.mp4")
-        with rig_of(swank(1000, video, footage=footage)) as rig:
-            used = cost(rig, 1000, warm_up=12)[0]
-            figure("quiet, variable bitrate: a camera's 10 s", used, "ms", at_most=6)
+        with rig_of(swank(300, VARIABLE, footage=str(directory / "quiet.mp4"))) as rig:
+            used = cost(rig, 300, warm_up=12)[0]
+    figure("faint noise, variable bitrate, 300 cameras: a camera's 10 s", used, "ms", at_most=6)
+
+
+def overload():
+    """A picture a second from these GOPs takes P-frames too, and so several times two cores."""
+    with rig_of(swank(1000, {"bitrate": "320kbit"}, "--interval 1s")) as rig:
+        time.sleep(10)
+        those, before, largest = processes(rig), status(rig)["cameras"], 0
+        for _ in range(30):
+            time.sleep(1)
+            largest = max(largest, memory(those))
+        after = status(rig)["cameras"]
+        judged, shed = (
+            [new[name] - old[name] for old, new in zip(before, after, strict=True)]
+            for name in ("judged", "shed")
+        )
+        figure("overload: chunks for each one judged", 1 + sum(shed) / sum(judged), at_least=3)
+        figure("  memory, at most", largest, "MB", at_most=1000)
+        name = f"  fewest judged of one camera (mean {sum(judged) / 1000:.1f}, most {max(judged)})"
+        figure(name, min(judged), at_least=1)
+        figure("  connections lost", sum(one["failures"] for one in after), at_most=0)
+        rig.inject(Stall("camera-*", share="90%"))
+        eased = time.monotonic()
+        while status(rig)["admitted_ratio"] < 1 and time.monotonic() < eased + 30:
+            time.sleep(0.5)
+        figure(
+            "  sheds no more, after 900 cameras stall", time.monotonic() - eased, "s", at_most=29
+        )
+        figure("  processes replaced", len(set(those) - set(processes(rig))), at_most=0)
 
 
 def mjpeg():
     video, count = {"codec": "mjpeg", "bitrate": "3mbit"}, 300
     sink = 'exec python3 "$CAMRIG_SCENARIO_DIR/sink.py"'
     with rig_of(site(count, video, sink, {"log": "reading"})) as rig:
-        reading = cost(rig, count, warm_up=1, of_swank=False)[0]
-    with rig_of(swank(count, video, "--interval 1.5s")) as rig:  # it reads once a second
-        beyond = cost(rig, count, warm_up=2)[0] - reading
+        reading = cost(rig, count, warm_up=1, looks=0)[0]
+    with rig_of(swank(count, video, "--interval 1s")) as rig:
+        beyond = cost(rig, count, warm_up=2, looks=10)[0] - reading
         figure(
             f"MJPEG, a picture a second, beyond reading ({reading:.1f} ms)", beyond, "ms", at_most=4
         )
@@ -136,12 +190,12 @@ def motion():
     settings = "width 640\\nheight 360\\nframerate 15\\nmovie_output off\\nwebcontrol_port 0\\n"
     command = f'(printf "{settings}"; {configure}) > all; exec motion -n -c all'
     with rig_of(site(count, {"bitrate": "320kbit"}, command)) as rig:
-        used = cost(rig, count, warm_up=2, of_swank=False)[0]
+        used = cost(rig, count, warm_up=2, looks=0)[0]
     figure("motion: a camera's 10 s", used, "ms")
     return used
 
 
-CASES = [noisy, variable, quiet, mjpeg, motion]
+CASES = [noisy, motion, variable, still, quiet, mjpeg, overload]
 
 
 def main(names=()):

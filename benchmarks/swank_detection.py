@@ -11,10 +11,11 @@ from benchmarks.swank_scenes import LIGHTS, film, score
 
 FIRST_SEED = 1000  # tune only on lower ones
 HEIGHTS = [16, 24, 60]
+NOISES = [{"noisy": True}, {"noisy": False}, {"noisy": False, "faint": 0}]
 
 
-def judged(path, seed, noisy, light, tall):
-    stays = film(path, seed, noisy=noisy, light=light, tall=tall, seconds=36)
+def judged(path, seed, noise, light, tall):
+    stays = film(path, seed, light=light, tall=tall, seconds=36, **noise)
     printed = check_output([CAMRIG, "system", "swank", "detect", path], text=True)
     rows = DictReader(printed.splitlines())
     chunks = [(float(r["start"]), float(r["end"]), r["reported"] == "yes") for r in rows]
@@ -22,7 +23,7 @@ def judged(path, seed, noisy, light, tall):
 
 
 def main():
-    scenes = list(enumerate(product([True, False], LIGHTS, HEIGHTS), FIRST_SEED))
+    scenes = list(enumerate(product(NOISES, LIGHTS, HEIGHTS), FIRST_SEED))
     with scratch() as directory, ThreadPoolExecutor(2) as pool:
         jobs = [pool.submit(judged, directory / f"{n}.ts", n, *scene) for n, scene in scenes]
         results = [job.result() for job in jobs]

@@ -28,10 +28,9 @@ faults:
   - {at: 0s, for: 22s, fault: intruder, target: camera-*, share: 2%}
   - {at: 8s, fault: kill, target: server/swank}
 
-# Starting Python, and then two key frames from each camera, take more than the others' 5 s.
 checks:
-  - {check: cameras-watched, by: server, within: 10s}
-  - {check: service-restored, within: 10s}
+  - {check: cameras-watched, by: server, within: 5s}
+  - {check: service-restored, within: 5s}
   - {check: alerts-kept, host: server}
   - {check: quiet-cameras-unreported}
   - {check: running, target: [server/swank, server/spotter]}

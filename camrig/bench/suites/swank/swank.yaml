@@ -16,10 +16,8 @@ zones:
         nic: {rate: 1gbit, buffer: 8MB}
         run:
           swank:
-            # Every second key frame, so that Swank and the emulator fit on two cores together.
             command: >-
               camrig system swank serve --cameras "$CAMRIG_CAMERAS" --listen 0.0.0.0:80 --data data
-              --interval 5s
             env: &secret {CAMRIG_SWANK_SECRET: only-inside-this-rig}
             ready: {port: 80}
       desk:
