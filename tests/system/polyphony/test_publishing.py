@@ -59,15 +59,15 @@ def test_wherever_a_worker_stops(tmp_path, source, calm, monkeypatch, fate, regi
     for name in "write", "rename", "replace", "unlink":
         monkeypatch.setattr(os, name, stopping(getattr(os, name)))
     for stop in range(1, 100):
-        tiling = Tiling([str(source)], str(out := tmp_path / str(stop)), region)
-        [job] = tiling.jobs
+        [job] = Tiling([str(source)], str(out := tmp_path / str(stop)), region).jobs
         steps_left = stop
         try:
             work([job.text])
         except SystemExit:
             work([job.text])
         reached, steps_left = steps_left <= 0, -1
-        tiling.conclude(set())
+        assert (again := Tiling([str(source)], str(out))).jobs == []
+        again.conclude()
         assert tiles(out / "x_files") == calm
         assert (out / "x.dzi").read_text() == (tmp_path / "calm/x.dzi").read_text()
         assert sorted(os.listdir(out / ".harmonic")) == ["catalogue.json", "lock"]

@@ -1,8 +1,9 @@
-"""Stores the images, and has them tiled as `camrig system tile --workers 0` would."""
+"""Stores the images, and has them tiled as `camrig system tile --workers 0` would, in waves."""
 
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +20,8 @@ T = TypeVar("T")
 BUCKET = "harmonic"
 IMAGES, OUT = f"s3://{BUCKET}/images", f"s3://{BUCKET}/tiles"
 _SMALL, _REGION = 24, 0.2  # megapixels, so that the two tall images are split
+# The queue is topped up, so that bands do not wait behind all the rest, and puts meet faults too.
+_WAVE, _ENOUGH = 4, 8  # tasks; the workers run six at once
 
 
 def patiently(call: Callable[[], T], seconds: float = 60) -> T:
@@ -49,10 +52,14 @@ def main() -> None:
     with Queue(os.environ["CAMRIG_QUEUE"]) as queue:
         patiently(lambda: queue.put(["fail"]))
         report(Accepted("fail", doomed=True))
-        patiently(lambda: tiling.submit(queue))
-        for job in tiling.jobs:
-            report(Accepted(job.text, doomed=job.name == "broken"))
-        print("queued", flush=True)
+        for start in range(0, len(tiling.jobs), _WAVE):
+            while patiently(queue.counts).pending >= _ENOUGH:
+                time.sleep(0.2)
+            wave = tiling.jobs[start : start + _WAVE]
+            patiently(partial(queue.put, [job.text for job in wave]))
+            for job in wave:
+                report(Accepted(job.text, doomed=job.name == "broken"))
+            print("queued", flush=True)
         print(tiling.wait(queue), flush=True)
 
 

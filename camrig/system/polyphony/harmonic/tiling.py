@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from camrig.system.polyphony.errors import Hopeless, Unavailable
 from camrig.system.polyphony.harmonic import catalogue, page
-from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job
+from camrig.system.polyphony.harmonic.job import PRIVATE, REGION, Job, workplace
 from camrig.system.polyphony.harmonic.layout import described_size
 from camrig.system.polyphony.queue import Queue
 from camrig.system.polyphony.storage import open_storage
@@ -69,7 +69,7 @@ class Tiling:
                 log.warning("%s", error)
                 active = asked
         progress(len(self.jobs))
-        self.conclude(set(missing))
+        self.conclude()
         failed = {job.source: causes[job.source] for job in missing.values()}
         return Summary(len(self.jobs) - len(failed), self._kept, dict(sorted(failed.items())))
 
@@ -81,15 +81,13 @@ class Tiling:
                     causes[job.source] = task.errors[-1].replace(f"{job.source}: ", "", 1)
         return causes
 
-    def conclude(self, failed: set[str]) -> None:
-        """Tidies up, and writes the page. `failed` has the names of the missing descriptors."""
-        done = {job.workplace for job in self.jobs if f"{job.name}.dzi" not in failed}
-        for name in self.out.names(PRIVATE):  # what workers left as they died
-            if (key := f"{PRIVATE}/{name}").partition("_")[0] in done:
-                self.out.remove(key)
+    def conclude(self) -> None:
+        """Removes what dead workers left of pyramids that exist, and writes the page."""
         present = self.out.names()
-        names = sorted(entry.name for entry in catalogue.read(self.out).values())
-        sizes = {
-            n: described_size(self.out.read(f"{n}.dzi")) for n in names if f"{n}.dzi" in present
-        }
+        done = sorted(e for e in catalogue.read(self.out).values() if f"{e.name}.dzi" in present)
+        spent = {workplace(*entry) for entry in done}
+        for name in self.out.names(PRIVATE):
+            if (key := f"{PRIVATE}/{name}").partition("_")[0] in spent:
+                self.out.remove(key)
+        sizes = {name: described_size(self.out.read(f"{name}.dzi")) for name, _ in done}
         page.write(self.out, {name: size for name, size in sizes.items() if size})
