@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test lint bench soak repeat docs lock
+.PHONY: demo test lint bench soak repeat planted docs lock
 
 demo: .venv/installed
 	$(BIN)/camrig run swank
@@ -22,7 +22,7 @@ bench: .venv/installed-bench
 	scripts/install-packages tests benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)
 
-SCENARIO ?= swank
+SCENARIO ?= world
 DURATION ?= 10m
 SEEDS ?= 1
 soak: .venv/installed-all
@@ -32,7 +32,12 @@ soak: .venv/installed-all
 
 repeat: .venv/installed-dev
 	for seed in 1 2 3 4 5 6 7 8 9 10; do $(BIN)/camrig run swank --seed $$seed || exit; done
-	$(BIN)/pytest -m soak
+	$(BIN)/pytest -m soak --ignore $(PLANTED)
+
+PLANTED := tests/bench/suites/world/test_planted.py
+planted: .venv/installed-dev
+	scripts/install-packages tests
+	$(BIN)/pytest --capture no $(PLANTED)
 
 docs: .venv/installed-dev
 	$(BIN)/python scripts/reference.py docs

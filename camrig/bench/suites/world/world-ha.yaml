@@ -128,14 +128,15 @@ faults:
 chaos:
   storm: 45s
   every: 1s
-  overlap: 6
+  overlap: 8
   faults:
-    - {fault: intruder, target: *visited, pick: [2, 4], for: 20s, weight: 3}
-    - {fault: kill, target: "*/swank/detector*", pick: [1, 4], signal: SEGV}
+    - {fault: intruder, target: *visited, pick: [2, 4], for: 20s, weight: 8}
+    - {fault: kill, target: "*/swank/detector*", pick: [1, 4], signal: SEGV, weight: 2}
     - {fault: kill, target: "*/swank/reader", pick: 1}
     - {fault: corrupt-pipe, target: "*/swank/web", pick: [1, 4]}
-    - {fault: kill, target: "*/streams", pick: [1, 4], weight: 2}
-    # Boston's video fills Swank's buffer in 8 s, after which Swank drops some, as it should.
+    # Video fills Swank's buffer in 8 s in Boston, and 18 s in Trondheim. Then Swank may drop some.
+    - {fault: kill, target: "*/streams", pick: [1, 4], for: [0.1s, 3s], weight: 2}
+    - {fault: kill, target: trondheim-server/streams, for: [10s, 13s], weight: 0.5}
     - {fault: pause, target: "*/streams", pick: [1, 4], for: [1s, 4s]}
     - {fault: kill, target: "*/worker", pick: [1, 4], weight: 2}
     - {fault: kill, target: "*/locations", pick: [1, 4], for: [1s, 10s]}
