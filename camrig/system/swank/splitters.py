@@ -50,7 +50,8 @@ class TransportStream(Splitter):
         self.codec = self.codec or next(filter(None, codecs), None)
         if self.codec is None:
             return []
-        sequence, frames = SYNTAX[self.codec].sequence.search, []
+        sequence = SYNTAX[self.codec].sequence.search
+        frames: list[Frame] = []
         for unit in units:
             at = mpegts.payload_at(unit)
             if at + _HEADERS < mpegts.PACKET or len(unit) == mpegts.PACKET:
