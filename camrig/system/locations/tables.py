@@ -6,7 +6,6 @@ columns of one row for each person.
 
 from array import array
 from collections import defaultdict
-from math import nan
 
 from msgspec import Struct
 
@@ -152,9 +151,9 @@ class Tables:
             ]
 
     def _move(self, person: Person, fix: Fix) -> None:
-        person.fix, slot, past = fix, person.slot, person.trail
+        person.fix, past = fix, person.trail
         time, latitude, longitude = fix
-        self.map.latitudes[slot], self.map.longitudes[slot] = latitude, longitude
+        self.map.put(person.slot, latitude, longitude)
         past += trail.pack(time, latitude, longitude)
         if len(past) > self._share:
             del past[: -self._share]
@@ -173,8 +172,10 @@ class Tables:
             before, after = set(old.approved() if old else ()), set(person.approved())
             for subscriber in before ^ after:
                 self._index(person, subscriber, subscriber in after)
-        _, latitude, longitude = person.fix or (nan, nan, nan)
-        self.map.latitudes[person.slot], self.map.longitudes[person.slot] = latitude, longitude
+        if person.fix:
+            self.map.put(person.slot, *person.fix[1:])
+        else:
+            self.map.remove(person.slot)
 
     def _follow(self, person: Person, subscriber: str, approved: bool | None) -> None:
         subscribers = person.subscribers = person.subscribers or {}
