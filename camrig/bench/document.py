@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -15,6 +16,17 @@ from camrig.emulator.model import Location
 from camrig.errors import UsageError
 
 MOST_BYTES, MOST_VALUES, DEEPEST = 1_000_000, 200_000, 30
+
+
+class _Untagged(Composer):
+    """YAML would drop the `!` of `run: ! grep ERROR log`, and so reverse what the command says."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.parser.peek_event()
+        if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,2002:"):
+            problem = f'YAML takes "{tag}" for a tag; put quotes around a value that starts with !'
+            raise ComposerError(problem=problem, problem_mark=event.start_mark)
+        return super().compose_node(parent, index)
 
 
 class Document:
@@ -30,14 +42,17 @@ class Document:
         if len(content) > MOST_BYTES:
             raise self.error((), f"a scenario may have {MOST_BYTES} bytes; use `count` and globs")
         yaml = YAML(typ="safe", pure=True)
-        yaml.max_depth = DEEPEST
+        yaml.Composer, yaml.max_depth = _Untagged, DEEPEST
         try:
             root = yaml.compose(content)
         except MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         except YAMLError as error:
             line = content[: getattr(error, "position", 0)].count(b"\n") + 1
-            raise UsageError(f"{path}:{line}: this is not UTF-8 text; save it as UTF-8") from None
+            raise UsageError(
+                f"{path}:{line}: this is not UTF-8 text; "
+                "save it as UTF-8, and remove any control characters"
+            ) from None
         except (ValueError, OverflowError, AssertionError):  # ruamel's, for `\U` and `%YAML`
             culprit = re.search(rb"\\U(?!000|0010)|%YAML", content)
             line = content[: culprit.start() if culprit else 0].count(b"\n") + 1

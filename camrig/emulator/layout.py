@@ -64,7 +64,10 @@ def _links(world: topology.Topology) -> Iterator[plan.Link]:
     for first, second in combinations(world.zones, 2):
         link = listed.get(frozenset((first, second))) or topology.Link(between=(first, second))
         distance = _delay(world.zones[first], world.zones[second])
-        yield plan.Link(link.between, *(_shape(way, distance) for way in link.directions()))
+        shapes = [_shape(way, distance) for way in link.directions()]
+        if any(shape.reorder and not shape.delay for shape in shapes):
+            raise Mistake(topology.NEEDS_DELAY, "links", world.links.index(link))
+        yield plan.Link(link.between, *shapes)
 
 
 def _shape(way: topology.Direction, distance: float) -> Shape:

@@ -33,6 +33,7 @@ from camrig.errors import suggest
 from camrig.netns.shape import Shape
 
 MOST_ZONES = 100
+NEEDS_DELAY = "a packet is reordered by skipping the delay: give a `delay` too"
 
 
 def _named(pattern: str, rule: str) -> AfterValidator:

@@ -33,7 +33,7 @@ zones:
         nic: {rate: 1 Gbit/s, buffer: 8MB}
         mounts: {/var/lib/nvr: data}
         run:
-          db: {command: ./db, env: {PIN: 0123, V: 1.10, N: "null"}, ready: {port: 5432}}
+          db: {command: ./db, env: {PIN: 0123, V: 1.10, N: "null", T: "! x"}, ready: {port: 5432}}
           rec: {each: gate-*, command: echo café, after: [db], restart: always}
 links:
   - {between: [no, office], delay: 45ms, loss: 0.1%}
@@ -89,6 +89,9 @@ def write(tmp_path):
         ("has: ready", r'has: "\Uffffffff"', 27, "single quotes"),
         ("has: ready", r'has: "\ud800"', 27, "half a character"),
         ("./verify", "' '", 28, "empty"),
+        ("./verify", "! grep ERROR log", 28, "quotes around a value that starts with !"),
+        ("count: 20", "password: !secret gate", 9, '"!secret" for a tag'),
+        ("delay: 45ms", "reorder: 5%", 20, "give a `delay`"),
         ("    at:", "\tat:", 5, "spaces"),
         ("name: dépôt", "format: 2", 1, "upgrade"),
         ("name: dépôt", "directory: gone", 1, "no directory"),
@@ -112,10 +115,11 @@ def test_a_mistake_is_placed_and_nothing_is_made(write, monkeypatch, old, new, l
         GOOD.encode("utf-8-sig"),
         GOOD.encode("utf-16"),
         "---\n" + GOOD + "...\n",
+        GOOD.replace("0123", "!!str 0123"),
         "x-many: &many {count: 20}\n" + GOOD.replace("count: 20", "<<: *many"),
         "x-gates: &g [gate-*]\n" + GOOD.replace("target: gate-*", "target: [*g]"),
     ],
-    ids=["crlf", "bom", "utf-16", "markers", "merge", "alias"],
+    ids=["crlf", "bom", "utf-16", "markers", "core tag", "merge", "alias"],
 )
 def test_files_as_people_save_them(write, content):
     assert load(write(content)) == load(write(GOOD))
@@ -125,7 +129,7 @@ def test_values_mean_what_was_typed(write):
     scenario = load(write(GOOD))
     nvr = scenario.zones["office"].hosts["nvr"]
     assert (scenario.name, scenario.duration, nvr.nic.rate) == ("dépôt", 90, 10**9)
-    assert nvr.run["db"].env == {"PIN": "0123", "V": "1.10", "N": "null"}
+    assert nvr.run["db"].env == {"PIN": "0123", "V": "1.10", "N": "null", "T": "! x"}
     assert lay_out(scenario).cameras[0].zone == "no"
 
 

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from camrig.bench.faults.base import SharedFault
 from camrig.emulator.effects import AnyEffect, Degrade
 from camrig.emulator.targets import Targets
-from camrig.emulator.topology import Direction
+from camrig.emulator.topology import NEEDS_DELAY, Direction
 from camrig.errors import UsageError
 from camrig.netns.shape import Shape
 
@@ -27,7 +27,7 @@ class Impair(SharedFault, Direction):
         if self.shape() == Shape(buffer=self.buffer):
             raise ValueError("impair needs delay, jitter, loss, rate, reorder or duplicate")
         if self.reorder and not self.delay:
-            raise ValueError("a packet is reordered by skipping the delay: give a `delay` too")
+            raise ValueError(NEEDS_DELAY)
         if self.buffer and not self.rate:
             raise ValueError("a buffer is where packets wait for a rate: give a `rate` too")
         return self
