@@ -35,12 +35,15 @@ def runtime_directory() -> Path:
 
 
 def _bind(listener: socket.socket, path: Path) -> None:
-    # A socket's address holds 107 bytes, so reach it through its directory's descriptor.
+    """Under the lock. An address holds 107 bytes, which the directory or the name may exceed."""
+    short = path.with_name("new")
+    short.unlink(missing_ok=True)
     directory = os.open(path.parent, os.O_PATH)
     try:
-        listener.bind(f"/proc/self/fd/{directory}/{path.name}")
+        listener.bind(f"/proc/self/fd/{directory}/{short.name}")
     finally:
         os.close(directory)
+    short.rename(path)
 
 
 def _is_up(path: Path) -> bool:

@@ -18,6 +18,11 @@ def test_two_rigs_of_one_scenario_run_side_by_side(tmp_path):
         assert reaches(two, "a", "b")
 
 
+def test_the_longest_name_works_in_any_script(tmp_path):
+    with Rig(TWO_HOSTS, out=tmp_path / "run", name="倉" * 50) as rig:
+        assert rig.status().name == "倉" * 50
+
+
 def test_a_rig_that_has_gone_cannot_touch_the_heir_to_its_name(tmp_path):
     with Rig(TWO_HOSTS, out=tmp_path / "1") as old:
         pass
