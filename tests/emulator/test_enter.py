@@ -88,14 +88,33 @@ def test_ctrl_z_and_fg_work_from_the_users_shell(rig):
         type_("echo status $?\n", "status 130")
 
 
-def test_forward_reaches_a_camera_from_the_machines_loopback(rig):
-    command = [CAMRIG, "forward", "--rig", rig.name, "cam-1:80"]
+@contextmanager
+def forwarded(rig, destination):
+    command = [CAMRIG, "forward", "--rig", rig.name, destination]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             host, port = process.stdout.readline().split()[0].split(":")
             assert host == "127.0.0.1"
             with socket.create_connection((host, int(port)), 10) as sock:
-                sock.sendall(b"GET /snapshot.jpg HTTP/1.0\r\n\r\n")
-                assert sock.makefile("rb").read().endswith(b"\xff\xd9")
+                yield sock
         finally:
             process.kill()
+
+
+def test_forward_reaches_a_camera_from_the_machines_loopback(rig):
+    with forwarded(rig, "cam-1:80") as sock:
+        sock.sendall(b"GET /snapshot.jpg HTTP/1.0\r\n\r\n")
+        assert sock.makefile("rb").read().endswith(b"\xff\xd9")
+
+
+@pytest.mark.parametrize("loopback", [True, False])
+def test_forward_reaches_a_server_that_listens_on_one_address(rig, loopback):
+    box = rig.host("box")
+    with box.socket() as listener:
+        listener.bind(("127.0.0.1" if loopback else box.address, 0))
+        listener.listen()
+        listener.settimeout(10)
+        with forwarded(rig, f"box:{listener.getsockname()[1]}") as sock:
+            with listener.accept()[0] as served:
+                served.sendall(b"hello")
+            assert sock.makefile("rb").read() == b"hello"

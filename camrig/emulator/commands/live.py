@@ -113,17 +113,23 @@ def forward(destination: str, local_port: int, rig: str | None) -> None:
     from contextlib import suppress
 
     from camrig.emulator.forward import Forwarder
+    from camrig.emulator.protocol import Boot, Describe
 
     node, _, port = destination.rpartition(":")
     if not (node and port.isdecimal() and 0 < int(port) < 65536):
         raise UsageError(f'"{destination}" is not NODE:PORT, as in gate-1:80')
     client = find_rig(rig)
     client.open_socket(node).close()
+    own = next(it.address for it in client.call(Describe(), Boot).plan.nodes if it.name == node)
 
     def connect() -> socket.socket:
-        sock = client.open_socket(node)
-        sock.connect(("127.0.0.1", int(port)))
-        return sock
+        for address in ("127.0.0.1", own):  # a server may listen on only one of them
+            sock = client.open_socket(node)
+            if not sock.connect_ex((address, int(port))):
+                return sock
+            sock.close()
+        click.echo(f"nothing accepts connections at {destination}", err=True)
+        raise ConnectionRefusedError
 
     try:
         server = Forwarder(connect, local_port)
