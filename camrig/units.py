@@ -3,6 +3,7 @@
 Every parser raises ValueError with a message that shows how to write the value.
 """
 
+import math
 import re
 
 _NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
@@ -85,6 +86,11 @@ def parse_share(value: object) -> float:
     if unit not in ("%", "") or number > 100:
         raise ValueError(f'"{value}" is not a share: write it like 0.1% or 50%, up to 100%')
     return number / 100
+
+
+def share_of(count: int, share: float) -> int:
+    """Rounded up, but not for a float's error: 25 * 0.28 is 7.000000000000001."""
+    return math.ceil(round(count * share, 9))
 
 
 def _decimal(number: float) -> str:

@@ -47,3 +47,7 @@ def test_round_trips(number):
     assert parse_duration(units.format_duration(number / 10**6)) == number / 10**6
     share = parse_share(f"{number % 10**6 / 10**4}%")
     assert parse_share(units.format_share(share)) == share
+
+
+def test_a_share_is_rounded_up_only_if_it_is_not_whole():
+    assert [units.share_of(25, share) for share in (0.001, 0.28, 0.29, 1)] == [1, 7, 8, 25]

@@ -1,6 +1,5 @@
 """Effects on processes, and the evidence that they worked."""
 
-import math
 import os
 import signal
 import time
@@ -16,6 +15,7 @@ import psutil
 from camrig.emulator.effects import ProcessEffect, Signal, Suspend, WritePipes
 from camrig.emulator.program import Program
 from camrig.emulator.usage import families
+from camrig.units import share_of
 
 GRACE = 30.0  # a process may take this long to die of a signal that it catches
 # A program may well live through these, so delivery is all that there is to prove.
@@ -132,12 +132,12 @@ class Strikes:
             (process, title)
             for process, title in titles.items()
             if fnmatchcase(title, effect.title)
-            or fnmatchcase(os.path.basename(title.split()[0]), effect.title)
+            or fnmatchcase(os.path.basename(title.partition(" ")[0]), effect.title)
         ]
         if not matches:
             known = ", ".join(sorted({title[:40] for title in titles.values()})[:10])
             raise Missed(f'{effect.process} has no process titled "{effect.title}", only {known}')
-        return dict(matches[: math.ceil(len(matches) * effect.share)])
+        return dict(matches[: share_of(len(matches), effect.share)])
 
     def _signal(
         self, effect: Signal, victims: dict[psutil.Process, str]

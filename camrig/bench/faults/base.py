@@ -1,6 +1,5 @@
 """What every fault has. A fault runs in the caller, and only describes its effects."""
 
-import math
 from collections.abc import Sequence
 from random import Random
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
@@ -12,6 +11,7 @@ from camrig.emulator.effects import AnyEffect, Isolate, PowerOff, ShutDown
 from camrig.emulator.model import Duration, Share, Target
 from camrig.emulator.protocol import Inject
 from camrig.emulator.targets import Targets
+from camrig.units import share_of
 
 T = TypeVar("T")
 
@@ -76,7 +76,7 @@ class SharedFault(Fault):
     """Picks that many of the targets, rounded up. Not for `partition` and `zone-outage`."""
 
     def choose(self, candidates: list[T], random: Random) -> list[T]:
-        count = math.ceil(round(len(candidates) * self.share, 9))
+        count = share_of(len(candidates), self.share)
         return [candidates[n] for n in sorted(random.sample(range(len(candidates)), count))]
 
 
