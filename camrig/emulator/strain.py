@@ -58,6 +58,8 @@ def _starved(was: _Machine, now: _Machine, before: _Programs, after: _Programs) 
     """The longest that a thread was kept waiting by other work, if that was most of the time."""
     span = now.at - was.at
     theirs = (after.cpu - before.cpu) / len(os.sched_getaffinity(0))
+    if round(theirs, 1) < 0:  # an orphan has ended and taken its time along, so nobody can tell
+        return 0
     waits = (total - before.waited.get(thread, 0) for thread, total in after.waited.items())
     longest = min(max(waits, default=0), span)
     by_others = now.busy - was.busy - theirs > _BY_OTHERS * span
