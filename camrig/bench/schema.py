@@ -14,7 +14,10 @@ from camrig.bench.checks import Check
 from camrig.bench.descriptions import descriptions
 from camrig.bench.faults import Fault
 from camrig.bench.scenario import Scenario
-from camrig.emulator.model import key_of
+from camrig.bench.soak.chaos import Choice
+from camrig.emulator.camera_group import Cameras
+from camrig.emulator.model import Model, key_of
+from camrig.emulator.topology import Process
 from camrig.firmware_stubs.models import CameraModel
 from camrig.firmware_stubs.quirks import Quirk
 
@@ -73,37 +76,44 @@ def _choose_by(key: str, base: JsonSchemaValue, kinds: dict[str, JsonSchemaValue
     ]
 
 
+def _key(reference: JsonSchemaValue) -> str:
+    return str(reference["$ref"].rpartition("/")[2])
+
+
 def resolve(defs: dict[str, JsonSchemaValue], reference: JsonSchemaValue) -> JsonSchemaValue:
-    return defs[reference["$ref"].rpartition("/")[2]]
+    return defs[_key(reference)]
 
 
 def schema() -> JsonSchemaValue:
     """With the faults, checks, quirks and models of any plugins that have been loaded."""
-    models = [Scenario, *Fault.family.values(), *Check.family.values()]
+    ours: list[type[Model]] = [Scenario, Fault, Check, Choice, Process, Cameras]
+    models = [*ours, *Fault.family.values(), *Check.family.values()]
     references, made = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_AsWritten
     )
     defs = made["$defs"]
+    # By reference, since a definition is renamed if a plugin has a class of the same name.
+    def_of = {model: resolve(defs, references[model, "validation"]) for model in ours}
     faults, checks = (
         {name: references[kind, "validation"] for name, kind in family.family.items()}
         for family in (Fault, Check)
     )
     for family, kinds in ((Fault, faults), (Check, checks)):
-        defs[family.__name__]["properties"].pop("target", None)  # a partition has its own form
-        _choose_by(family.key, defs[family.__name__], kinds)
+        def_of[family]["properties"].pop("target", None)  # a partition has its own form
+        _choose_by(family.key, def_of[family], kinds)
 
     def drawn(fault: JsonSchemaValue) -> JsonSchemaValue:
         own = [key for key in resolve(defs, fault)["properties"] if key != "at"]
         keys: dict[str, Any] = {key: {"$ref": f"{fault['$ref']}/properties/{key}"} for key in own}
-        keys |= dict.fromkeys(defs["Choice"]["properties"], True)
+        keys |= dict.fromkeys(def_of[Choice]["properties"], True)
         return {"properties": keys, "additionalProperties": False}
 
-    _choose_by("fault", defs["Choice"], {name: drawn(fault) for name, fault in faults.items()})
-    defs["Process"]["type"] = ["object", "string"]
-    cameras = defs["Cameras"]["properties"]
+    _choose_by("fault", def_of[Choice], {name: drawn(fault) for name, fault in faults.items()})
+    def_of[Process]["type"] = ["object", "string"]
+    cameras = def_of[Cameras]["properties"]
     cameras["model"]["anyOf"] = _offering(CameraModel.family)
     quirk = {"anyOf": _offering(Quirk.family)}
     cameras["quirks"]["anyOf"] = [quirk, {"type": "array", "items": quirk}]
-    root: JsonSchemaValue = defs.pop("Scenario")
+    root: JsonSchemaValue = defs.pop(_key(references[Scenario, "validation"]))
     root |= {"patternProperties": {"^x-": True}, "type": "object"}
     return {"$schema": GenerateJsonSchema.schema_dialect} | root | {"$defs": defs}

@@ -68,6 +68,8 @@ def test_a_scenario_adds_its_plugins(tmp_path):
         "    check: str = 'mine'\n"
         "    level: int = 3\n"
         "    'How strict.'\n"
+        "class Process(Check):\n"  # as one of camrig's own models is named
+        "    check: str = 'process'\n"
     )
     (tmp_path / "site.yaml").write_text("{plugins: mine.py, zones: {yard: }}")
     made = json.loads(subprocess.check_output([CAMRIG, "schema", tmp_path / "site.yaml"]))
