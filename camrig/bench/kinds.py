@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 from camrig.emulator.model import Mistake, Model
 from camrig.errors import suggest
+from camrig.firmware_stubs.catalogue import first_paragraph
 
 
 class Kind(Model):
@@ -47,4 +48,4 @@ class Kind(Model):
 
     @classmethod
     def summary(cls) -> str:
-        return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+        return first_paragraph(cls)

@@ -1,12 +1,12 @@
 """Loads users' modules, whose faults and checks register themselves."""
 
 import importlib
-import importlib.util
 import os
-import sys
 import traceback
 import zlib
 from pathlib import Path
+
+from camrig.firmware_stubs.catalogue import run_file
 
 
 def load(plugin: str, directory: Path) -> str:
@@ -20,7 +20,7 @@ def load(plugin: str, directory: Path) -> str:
         if not path.is_file():
             importlib.import_module(plugin)
             return plugin
-        _run(path)
+        run_file(f"camrig_plugin_{zlib.crc32(bytes(path)):08x}", str(path))
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f" at line {frames[-1].lineno}" if frames else ""
@@ -28,12 +28,3 @@ def load(plugin: str, directory: Path) -> str:
             f"plugin {plugin} failed{where}: {type(error).__name__}: {error}"
         ) from None
     return str(path)
-
-
-def _run(path: Path) -> None:
-    name = f"camrig_plugin_{zlib.crc32(bytes(path)):08x}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)

@@ -17,9 +17,7 @@ from pydantic import (
 )
 
 from camrig.bench import plugins, ramps
-from camrig.bench.checks import (
-    Check,
-)
+from camrig.bench.checks import Check
 from camrig.bench.faults import Fault
 from camrig.bench.kinds import Kind
 from camrig.bench.soak import aim, draw

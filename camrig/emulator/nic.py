@@ -4,11 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from camrig.emulator.model import (
-    Model,
-    Rate,
-    Size,
-)
+from camrig.emulator.model import Model, Rate, Size
 from camrig.netns.shape import FRAME, Shape
 
 Buffer = Annotated[Size, Field(ge=2 * FRAME, le=2**31)]

@@ -136,9 +136,8 @@ class World:
                 await self._supervisor.launch(request.process)
                 return None, []
             case p.Enter():
-                return p.Entered(self._boot.env, self._boot.directory), [
-                    self._machines.get(request.node).keeper
-                ]
+                keeper = self._machines.get(request.node).keeper
+                return p.Entered(self._boot.env, self._boot.directory), [keeper]
             case p.OpenSocket():
                 with namespace.inside(self._machines.space(request.node)):
                     return None, [socket.socket(request.family, request.kind, request.protocol)]

@@ -31,7 +31,12 @@ class Listed:
 
     @classmethod
     def summary(cls) -> str:
-        return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+        return first_paragraph(cls)
+
+
+def first_paragraph(kind: type) -> str:
+    """Of its own docstring, on one line."""
+    return " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split())
 
 
 def _is_ours(kind: type) -> bool:
@@ -56,8 +61,13 @@ def sources(kinds: Iterable[type[Listed]]) -> dict[str, str]:
 def load(files: Mapping[str, str]) -> None:
     for name, path in files.items():
         if name not in sys.modules:
-            spec = importlib.util.spec_from_file_location(name, path)
-            assert spec
-            assert spec.loader
-            sys.modules[name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[name])
+            run_file(name, path)
+
+
+def run_file(name: str, path: str) -> None:
+    """As the module of that name, whether or not it has been run before."""
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec
+    assert spec.loader
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])

@@ -83,7 +83,7 @@ class ProcessExited(Event):
 
 
 class Usage(Event):
-    """A process and its descendants together. The emulator's own are named `rig/...`."""
+    """A process and its descendants together. The emulator's own are named `(rig)/...`."""
 
     process: str
     cpu: float  # seconds so far
