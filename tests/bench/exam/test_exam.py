@@ -14,7 +14,7 @@ INPUT = ["-probesize", "32", "-i", "$CAMRIG_RTSP_URL"]
 PLUGIN = """
 from typing import Literal
 from camrig import CameraFault
-from camrig.emulator.effects import HoldFrames
+from camrig.emulator.effects import HoldFrames, ShutDown
 from camrig.firmware_stubs.message import Reply
 from camrig.firmware_stubs.models import CameraModel
 from camrig.firmware_stubs.quirks import Quirk
@@ -35,6 +35,12 @@ class Hiccup(CameraFault):
 
     def on(self, camera):
         return [HoldFrames(camera)]
+
+class Crash(CameraFault):
+    fault: Literal["my-crash"] = "my-crash"
+
+    def on(self, camera):
+        return [ShutDown(camera)]
 """
 
 
@@ -87,6 +93,7 @@ def test_a_plugins_model_quirk_and_fault_get_rows_and_reading_is_enough(tmp_path
         "my-model": "yes",
         "my-refusal": "no",
         "my-hiccup": "yes",
+        "my-crash": "no",
     }
     assert status == camrig("check", tmp_path / "run", cwd="/").returncode == 1
 
