@@ -46,6 +46,11 @@ class Document:
         try:
             root = yaml.compose(content)
         except MarkedYAMLError as error:
+            if (at := content.find(":\N{NO-BREAK SPACE}".encode())) >= 0:  # pasted from a web page
+                line = content[:at].count(b"\n") + 1
+                raise UsageError(
+                    f"{path}:{line}: a no-break space follows the colon; type a plain one"
+                ) from None
             raise self._syntax_error(error) from None
         except YAMLError as error:
             line = content[: getattr(error, "position", 0)].count(b"\n") + 1

@@ -1,6 +1,7 @@
 """Zones, cameras, hosts, devices and links, as a value. Describing one touches no kernel state."""
 
 import re
+import unicodedata
 from ipaddress import IPv4Network
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Self
@@ -38,7 +39,9 @@ NEEDS_DELAY = "a packet is reordered by skipping the delay: give a `delay` too"
 
 def _named(pattern: str, rule: str) -> AfterValidator:
     def check(name: str) -> str:
-        if not re.fullmatch(pattern, name):
+        # `\w` leaves out combining marks, of which macOS makes accents and Hindi its vowels.
+        letters = "".join("é" if unicodedata.category(c)[0] == "M" else c for c in name)
+        if not re.fullmatch(pattern, letters):
             raise ValueError(f'"{name}" cannot be a name here: use up to 50 {rule}')
         return name
 

@@ -93,6 +93,8 @@ def write(tmp_path):
         ("count: 20", "password: !secret gate", 9, '"!secret" for a tag'),
         ("delay: 45ms", "reorder: 5%", 20, "give a `delay`"),
         ("    at:", "\tat:", 5, "spaces"),
+        ("name: ", "name:\xa0", 1, "no-break space"),
+        ("      nvr:", "      nvre\u0301:", 13, "unaccented"),
         ("name: dépôt", "format: 2", 1, "upgrade"),
         ("name: dépôt", "directory: gone", 1, "no directory"),
         ("name: dépôt", "plugins: gone.py", 1, "no plugin file"),
@@ -131,6 +133,11 @@ def test_values_mean_what_was_typed(write):
     assert (scenario.name, scenario.duration, nvr.nic.rate) == ("dépôt", 90, 10**9)
     assert nvr.run["db"].env == {"PIN": "0123", "V": "1.10", "N": "null", "T": "! x"}
     assert lay_out(scenario).cameras[0].zone == "no"
+
+
+@pytest.mark.parametrize("name", ["de\u0301po\u0302t", "गोदाम"])
+def test_a_name_may_have_combining_marks(write, name):
+    assert load(write(GOOD.replace("dépôt", name))).name == name
 
 
 CROWD = "zones:\n  yard: {cameras: {gate: {count: 10000}}, hosts: {nvr: {run: {%s}}}}\n"
