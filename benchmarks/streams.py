@@ -68,7 +68,7 @@ def seconds(action, *arguments):
 
 def beside_redis(directory):
     """Both hand each item to the kernel before answering, and sync once a second."""
-    count, rounds, window = 1500, 5, 10 * FPS
+    count, rounds, window = 1500, 7, 10 * FPS
     with (
         redis_client(directory) as peer,
         server(directory / "data") as (_, url, token),
@@ -122,9 +122,9 @@ def beside_redis(directory):
         compare("40 kB puts", our_puts, their_puts, spans[:rounds], count)
         compare("40 kB puts, 25 a call", our_batches, their_batches, spans[rounds:], count)
         last = spans[-1].stop - window
-        compare("the last 10 s", our_reads, their_reads, [[last] * 20] * 9, 20 * window)
+        compare("the last 10 s", our_reads, their_reads, [[last] * 20] * 25, 20 * window)
         rng = random.Random(1)
-        old = [[rng.randrange(last // 2) for _ in range(20)] for _ in range(9)]
+        old = [[rng.randrange(last // 2) for _ in range(20)] for _ in range(25)]
         compare("an old 10 s", our_reads, their_reads, old, 20 * window)
 
 

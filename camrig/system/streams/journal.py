@@ -50,8 +50,9 @@ class Journal:
             self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         header = b"" if self._size else _HEADER.pack(_MAGIC, self._backend.summary().end)
         buffers = [header, *records.encode(item, self._size + len(header))]
-        records.append(self._descriptor, buffers, self._size)
-        self._size += sum(map(len, buffers))
+        end = self._size + sum(map(len, buffers))
+        records.append(self._descriptor, buffers, self._size, end)
+        self._size = end
 
     def clear(self) -> None:
         self.close()

@@ -10,6 +10,7 @@ from camrig.system.streams.items import Item
 PAGE_ITEMS = 8192
 PART_BYTES = 512 << 10  # still in the processor's cache when it is sent
 _PAGE_BYTES = 8 << 20
+_EXTENT_BYTES = 1 << 20  # the client works on this much while the next is looked up
 
 
 class Page(Struct, array_like=True):
@@ -45,7 +46,10 @@ def fill(
         if count >= limit or size >= _PAGE_BYTES:
             page.more = True
             break
-        if page.items and size - sent >= part:
+        if extent and extent.size >= _EXTENT_BYTES:
+            yield extent
+            extent, sent = None, size
+        elif page.items and size - sent >= part:
             yield _part(page)
             sent = size
     if extent:

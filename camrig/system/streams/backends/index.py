@@ -24,7 +24,11 @@ def extend(blocks: list[Block], start: int, end: int, timestamp: int) -> None:
     if blocks:
         first, _, count, oldest, newest = blocks[-1]
         if count < _BLOCK_ITEMS and start - first < _BLOCK_BYTES:
-            blocks[-1] = (first, end, count + 1, min(oldest, timestamp), max(newest, timestamp))
+            if timestamp > newest:
+                newest = timestamp
+            elif timestamp < oldest:
+                oldest = timestamp
+            blocks[-1] = (first, end, count + 1, oldest, newest)
             return
     blocks.append((start, end, 1, timestamp, timestamp))
 

@@ -32,11 +32,11 @@ def encode(item: Item, offset: int) -> tuple[bytes, bytes]:
     return _SEAL.pack(_MARKER, crc32(data, crc32(fields, offset))) + fields, data
 
 
-def append(descriptor: int, buffers: list[bytes], offset: int) -> None:
-    """Write all of them at a file's end, or leave the file as it was."""
+def append(descriptor: int, buffers: list[bytes], offset: int, end: int) -> None:
+    """Write them from `offset`, the file's size, up to `end`, or leave the file as it was."""
     try:
         written = os.pwritev(descriptor, buffers[:MAX_BUFFERS], offset)
-        if written < sum(map(len, buffers)):
+        if offset + written < end:
             write(descriptor, b"".join(buffers)[written:], offset + written)
     except OSError:
         os.ftruncate(descriptor, offset)

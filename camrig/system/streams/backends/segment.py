@@ -75,10 +75,10 @@ class Segment:
         for item in items:
             head, body = records.encode(item, end)
             encoded += head, body
-            ends.append(end := end + len(head) + len(body))
-        records.append(self._descriptor, encoded, self.size)
-        for item, end in zip(items, ends, strict=True):
-            self._note(end, item.timestamp)
+            ends.append((end := end + len(head) + len(body), item.timestamp))
+        records.append(self._descriptor, encoded, self.size, end)
+        for end, timestamp in ends:
+            self._note(end, timestamp)
 
     def _note(self, end: int, timestamp: int) -> None:
         assert self.blocks is not None
