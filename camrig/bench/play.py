@@ -45,9 +45,13 @@ class Player:
 
     def play(self, interrupted: threading.Event) -> None:
         """Starts at the record's time zero, and leaves the processes stopped."""
+        # The watch lasts to the end, since a recorder's retention goes on during recovery.
         with closing(Watch(self._scenario, self._run)) as watch:
-            if stopped := self._inject_all(interrupted, watch):
-                self._client.call(Mark(stopped))
+            self._play(interrupted, watch)
+
+    def _play(self, interrupted: threading.Event, watch: Watch) -> None:
+        if stopped := self._inject_all(interrupted, watch):
+            self._client.call(Mark(stopped))
         if interrupted.is_set() or stopped == "low-disk":
             interrupted.set()
             self._client.call(Mark("interrupted"))

@@ -11,7 +11,7 @@ from camrig.bench.checks.base import Check, Miss, Result
 from camrig.bench.outages import periods
 from camrig.bench.ramps import RAMP
 from camrig.emulator.effects import ShutDown
-from camrig.emulator.events import Taking, Timeline
+from camrig.emulator.events import Taking, Timeline, Turns
 from camrig.emulator.model import Duration, Share, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
@@ -85,6 +85,16 @@ class Delivered(Check):
                 raise ValueError(f"there are only {len(cameras)} cameras: raise their `count`")
 
     def judge(self, run: RunRecord) -> Result:
+        result = self._by_what_cameras_saw(run)
+        turns = (turn for event in run.events(Turns) for turn in event.turns)
+        over_udp = {turn.camera for turn in turns if turn.udp and turn.fate == "sent"}
+        blind = [name for name in run.targets.cameras(self.target) if name in over_udp]
+        if blind and result.verdict == "pass":
+            why = "a camera cannot see loss over UDP: have the recorder use TCP"
+            return Result.inconclusive(f"{result.detail}, but {why}", blind)
+        return result
+
+    def _by_what_cameras_saw(self, run: RunRecord) -> Result:
         truth, cameras = Truth(run), run.targets.cameras(self.target)
         streams: dict[str, list[_Stream]] = {camera: [] for camera in cameras}
         pauses = _pauses(run)

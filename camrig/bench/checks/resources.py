@@ -51,11 +51,17 @@ class Resources(Check):
 
     check: Literal["resources"] = "resources"
     target: Target = ["*/*"]
+    """The processes."""
     warm_up: Duration = 10
+    """The start of each life, which is not judged."""
     memory: Size = 20_000_000
+    """The growth allowed."""
     descriptors: Slack = 10
+    """The growth allowed."""
     threads: Slack = 5
+    """The growth allowed."""
     zombies: Slack = 3
+    """The growth allowed."""
 
     def validate_targets(self, targets: Targets) -> None:
         with below("target"):

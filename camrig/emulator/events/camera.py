@@ -74,6 +74,7 @@ class Turn(Struct, frozen=True, array_like=True):
     viewer: int  # one HTTP stream or RTSP session; unique for the camera and stream
     serial: int
     fate: Fate
+    udp: bool = False
 
 
 class Turns(Event):

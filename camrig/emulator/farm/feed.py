@@ -39,7 +39,7 @@ class Outlet(Protocol):
 class Viewer:
     """One client's place in a feed. `deliver` gets a frame's index, serial and stamp."""
 
-    __slots__ = ("client", "deliver", "fate", "join", "new", "number", "outlet", "shift")
+    __slots__ = ("client", "deliver", "fate", "join", "new", "number", "outlet", "shift", "udp")
 
     def __init__(
         self, client: str, outlet: Outlet, deliver: Callable[[int, int, bytes], None], join: Join
@@ -48,6 +48,7 @@ class Viewer:
         self.number = next(_viewer_numbers)
         self.fate: Fate | None = None  # of its last frame. After a gap it waits for a key frame
         self.new = True
+        self.udp = False
         # A camera gives a new client a key frame at once. So a viewer that joins `shift` frames
         # into a GOP plays that GOP from its start, until the next key frame cuts it short.
         self.shift = 0
@@ -160,7 +161,9 @@ class Feed:
     def _turn(self, viewer: Viewer, serial: int, fate: Fate) -> None:
         if fate != viewer.fate:
             viewer.fate = fate
-            turn = Turn(self._name, self._stream, viewer.client, viewer.number, serial, fate)
+            turn = Turn(
+                self._name, self._stream, viewer.client, viewer.number, serial, fate, viewer.udp
+            )
             self._reporter.turns.append(turn)
 
     def _capture(self) -> None:

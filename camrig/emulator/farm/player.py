@@ -71,6 +71,7 @@ class Player:
             channel = transport.pair[0] if transport.tcp else 0
             self._sources[track] = self._video = rtp.VideoSource(packetiser, quirks, channel)
             self._viewer.outlet = route if isinstance(route, Datagrams) else self._connection
+            self._viewer.udp = not transport.tcp
         elif side := sdp.side_tracks(camera.device, clip).get(track):
             self._sources[track] = rtp.LoopSource(side, quirks)
         else:  # one that a quirk added to the description stays silent

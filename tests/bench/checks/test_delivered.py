@@ -3,7 +3,7 @@ import pytest
 from camrig import Delivered
 from camrig.emulator import events as e
 from camrig.emulator.effects import Isolate, ShutDown
-from tests.bench.footage import Film
+from tests.bench.footage import NVR, Film, frames
 
 
 @pytest.fixture
@@ -34,6 +34,13 @@ def test_the_share_is_of_each_camera(film):
     assert result.verdict == "fail"
     assert result.evidence == ["gate-2 could not deliver 5.0% of its frames from 0.0 s to 60.0 s"]
     assert film.judged_by(Delivered(max_dropped="5%")).verdict == "pass"
+
+
+def test_video_over_udp_cannot_pass(film):
+    film.add(0, e.Turns([e.Turn("gate-2", "main", NVR, 1, frames(0, 0).start, "sent", udp=True)]))
+    result = judged(film, STEADY, None)
+    assert (result.verdict, result.evidence) == ("inconclusive", ["gate-2"])
+    assert "UDP" in result.detail
 
 
 @pytest.mark.parametrize("first", [STEADY, None])

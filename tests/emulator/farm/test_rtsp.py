@@ -81,6 +81,8 @@ def test_packets_and_stamps_agree_with_the_reply_and_the_record(rig, camera, udp
     first, last = turns(rig, camera)
     assert (first, last[1]) == ((stamps[0].serial, "sent"), "ended")
     assert last[0] > stamps[-1].serial
+    found = (it for event in rig.record().events(Turns) for it in event.turns)
+    assert {it.udp for it in found if it.camera == camera} == {udp}
 
 
 def test_sender_reports_tie_both_tracks_to_the_time_of_capture(rig):
