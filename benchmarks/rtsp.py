@@ -12,10 +12,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.report import figure
-from benchmarks.streaming import lateness, measure, usage
+from benchmarks.streaming import cost, measure
 from benchmarks.support import HERE, rig_of, settle
 from camrig.emulator import inventory
-from camrig.emulator.events import FramesDropped
 from tests.support import wait_until
 
 BESIDE = 200  # streams in the comparison; a thousand would take MediaMTX both cores
@@ -43,16 +42,8 @@ def ours(count, transport):
     with rig_of(site(count)) as rig:
         start_sink(rig, transport, map(inventory.rtsp_url, rig.plan.cameras))
         start, end, rate = measure(rig)
-        run = rig.record()
-    own = {name: used for name, used in usage(run, start, end).items() if name.startswith("(rig)")}
-    cores = sum(cpu for cpu, _ in own.values())
-    dropped = (it.frames.values() for it in run.events(FramesDropped) if start <= it.at <= end)
-    figure(f"{count} RTSP cameras over {transport}", rate, "Mbit/s", at_least=0.9 * count)
-    figure("  the rig's processes", cores, "cores", at_most=0.5)
-    figure("  resident", sum(memory for _, memory in own.values()), "MB", at_most=300)
-    figure("  frames late, p99", lateness(run, "farm", start, end), "ms")
-    figure("  frames dropped", sum(map(sum, dropped)))
-    return cores / count
+        figure(f"{count} RTSP cameras over {transport}", rate, "Mbit/s", at_least=0.9 * count)
+        return cost(rig, start, end, cores=0.5, megabytes=300) / count
 
 
 def mediamtx_program():

@@ -3,7 +3,7 @@
 from benchmarks import rtsp
 from benchmarks.bring_up import cameras_in_three_zones, up_and_down
 from benchmarks.report import figure
-from benchmarks.streaming import lateness, measure, usage
+from benchmarks.streaming import cost, measure
 from benchmarks.support import rig_of, settle
 from camrig.emulator import inventory
 
@@ -48,12 +48,8 @@ def across_a_link(name, count, video, transport, **link):
     with rig_of({"zones": zones, "links": links}) as rig:
         rtsp.start_sink(rig, transport, map(inventory.rtsp_url, rig.plan.cameras))
         start, end, rate = measure(rig)
-        run = rig.record()
-    own = [used for name, used in usage(run, start, end).items() if name.startswith("(rig)")]
-    figure(f"{name}: at the server", rate, "Mbit/s")
-    figure("  the rig's processes", sum(cpu for cpu, _ in own), "cores")
-    figure("  resident", sum(memory for _, memory in own), "MB")
-    figure("  frames late, p99", lateness(run, "farm", start, end), "ms")
+        figure(f"{name}: at the server", rate, "Mbit/s")
+        cost(rig, start, end)
 
 
 def streams():

@@ -5,7 +5,7 @@ from collections import Counter
 
 from benchmarks.report import figure
 from benchmarks.support import rig_of, settle
-from camrig.emulator.events import Lag, Usage
+from camrig.emulator.events import FramesDropped, Lag, Usage
 
 WARM_UP, MEASURED = 3, 8
 
@@ -58,17 +58,25 @@ def lateness(run, source, start, end, share=0.99):
     return 1
 
 
+def cost(rig, start, end, cores=None, megabytes=None, late=None):
+    """Prints what the emulator took, beside those targets, and returns the cores."""
+    run = rig.record()
+    own = [used for name, used in usage(run, start, end).items() if name.startswith("(rig)")]
+    cpu, memory = map(sum, zip(*own, strict=True))
+    dropped = (it.frames.values() for it in run.events(FramesDropped) if start <= it.at <= end)
+    figure("  the rig's processes", cpu, "cores", at_most=cores)
+    figure("  resident", memory, "MB", at_most=megabytes)
+    figure("  frames late, p99", lateness(run, "farm", start, end), "ms", at_most=late)
+    figure("  frames dropped", sum(map(sum, dropped)))
+    return cpu
+
+
 def main():
     settle()
     with rig_of(scenario("865kbit")) as rig:  # MPEG-TS brings it to 900
         start, end, rate = measure(rig)
-        run = rig.record()
-    own = {name: used for name, used in usage(run, start, end).items() if name.startswith("(rig)")}
-    figure("1000 cameras stream", rate, "Mbit/s", at_least=900)
-    farms = sum(cpu for name, (cpu, _) in own.items() if "farm" in name)
-    figure("  camera farm", farms, "cores", at_most=0.5)
-    figure("  the rig's processes, resident", sum(m for _, m in own.values()), "MB", at_most=300)
-    figure("  frames late, p99", lateness(run, "farm", start, end), "ms", at_most=20)
+        figure("1000 cameras stream", rate, "Mbit/s", at_least=900)
+        cost(rig, start, end, cores=0.5, megabytes=300, late=20)
     settle()
     with rig_of(scenario("1200kbit")) as rig:
         rate = measure(rig)[2]
