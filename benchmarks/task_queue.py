@@ -89,7 +89,7 @@ def drain(fresh, waiting):
     began = time.monotonic()
     queue.put(tasks)
     took = time.monotonic() - began
-    os.sync()  # the kernel's write-back would take one of the cores from workers at nice 10
+    os.sync()  # the kernel's one write-back of a put stalls NATS for as long as a round lasts
     notes.unlink(missing_ok=True)
     with workers(2, address, notes):
         return took, rate_from(notes, PAPER)

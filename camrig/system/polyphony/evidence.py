@@ -20,6 +20,7 @@ from camrig.system.swank.alert import Alert
 CLIP = "clip.mp4"
 LONGEST = 600  # seconds of an alert, and of each margin around it
 _SETTLING = 10  # seconds that footage may take to reach Streams
+_BACKLOG = 5  # and that a recorder may take to send what it held while Streams was away
 
 Margin = Annotated[float, msgspec.Meta(ge=0, le=LONGEST)]
 
@@ -93,6 +94,7 @@ def _save_clip(export: Export, path: Path, out: Storage) -> streams.Clip:
     try:
         with streams.open(export.streams, readonly=True) as store:
             channel = store.channel(alert.camera, create=False)
+            channel.get_one(round(end * 1e9), streams.FOREVER, timeout=_BACKLOG)
             clip = streams.export(channel, round(start * 1e9), round(end * 1e9), path)
     except (streams.Unreachable, streams.StorageError) as error:
         raise Unavailable(str(error)) from error

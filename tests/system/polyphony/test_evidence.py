@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
 
@@ -133,3 +134,22 @@ def test_a_live_alert_is_exported_from_a_server(tmp_path, queue, monkeypatch, re
     recorder.kill()
     with pytest.raises(Unavailable, match=r"127\.0\.0\.1"):
         evidence.handle(delivery.task.text)
+
+
+def test_footage_that_a_recorder_held_back_is_waited_for(tmp_path, monkeypatch, request):
+    recorder = request.getfixturevalue("server")
+    monkeypatch.setenv("CAMRIG_STREAMS_TOKEN", recorder.token.read_text().strip())
+    monkeypatch.setattr(evidence, "_BACKLOG", 60)
+    picture = simplejpeg.encode_jpeg(np.zeros((48, 240, 3), np.uint8))
+
+    def record(seconds):
+        with recorder.open() as opened:
+            for second in seconds:
+                opened.channel("held").put(picture, (START + second) * 10**9, mark=Format.MJPEG)
+
+    record(range(7))
+    (backlog := threading.Timer(1, record, [range(7, 20)])).start()
+    evidence.handle(evidence.Exporter(recorder.url, str(tmp_path), 3).task(alert(camera="held")))
+    backlog.join()
+    with av.open(tmp_path / "0123456789abcdef/clip.mp4") as clip:
+        assert len(list(clip.decode(video=0))) == 8

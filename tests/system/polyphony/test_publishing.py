@@ -66,7 +66,8 @@ def test_wherever_a_worker_stops(tmp_path, source, calm, monkeypatch, fate, regi
         except SystemExit:
             work([job.text])
         reached, steps_left = steps_left <= 0, -1
-        assert (again := Tiling([str(source)], str(out))).jobs == []
+        again = Tiling([str(source)], str(out))
+        assert again.jobs == []
         again.conclude()
         assert tiles(out / "x_files") == calm
         assert (out / "x.dzi").read_text() == (tmp_path / "calm/x.dzi").read_text()

@@ -22,7 +22,7 @@ from camrig.system.polyphony.cli.common import ADDRESSES, be_nice, open_queue, o
 @click.option(
     "--workers",
     type=click.IntRange(0, 1000),
-    show_default="one for each core",
+    show_default="one more than the cores",
     help="How many processes work here.",
 )
 @click.option(
@@ -49,7 +49,7 @@ def tile(
 
     from camrig.system.polyphony.harmonic import page
     from camrig.system.polyphony.harmonic.tiling import Tiling
-    from camrig.system.polyphony.worker import Worker, in_background
+    from camrig.system.polyphony.worker import Worker, cores, in_background
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
@@ -59,7 +59,9 @@ def tile(
         tiling.submit(opened)
         local = None
         if workers != 0 and tiling.jobs:
-            local = stack.enter_context(in_background(Worker(opened, concurrency=workers, grace=1)))
+            # The extra one takes a core while another waits for the disk, or for its next task.
+            worker = Worker(opened, concurrency=workers or cores() + 1, grace=1)
+            local = stack.enter_context(in_background(worker))
         bar = click.progressbar(
             length=len(tiling.jobs), show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
         )

@@ -48,11 +48,14 @@ class Tiling:
         missing = {f"{job.name}.dzi": job for job in self.jobs}
         causes: dict[str, str] = {}
         dead = 0
-        asked = active = time.monotonic()
+        began = asked = active = time.monotonic()
         while left := sum(job.source not in causes for job in missing.values()):
-            progress(len(self.jobs) - left)
-            # Listing a large folder is slow, and should take a small share of the time.
-            time.sleep(min(max(20 * (time.monotonic() - asked), 0.03), 5))
+            progress(done := len(self.jobs) - left)
+            # Listing a large folder is slow, and should take a small share of the time: a
+            # hundredth while the end is far off, and a tenth once it may be near.
+            took, spent = time.monotonic() - asked, asked - began
+            half_the_rest = spent * left / max(done, 1) / 2
+            time.sleep(min(max(min(half_the_rest, 100 * took), 10 * took, 0.03), 5))
             asked = time.monotonic()
             try:
                 missing = {name: missing[name] for name in missing.keys() - self.out.names()}

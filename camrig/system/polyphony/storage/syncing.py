@@ -11,7 +11,8 @@ from camrig.system.polyphony.storage.contract import Disk, Steps
 
 T = TypeVar("T")
 
-_GATHERING = 0.1  # seconds from the start of one group to that of the next, at least
+# Seconds. A group is synced once nothing has joined it for a lull, or its first has waited long.
+_LULL, _LONGEST = 0.025, 0.5
 _MOST_WAITING = 128  # each holds a descriptor, and a process may be allowed only 1024
 
 
@@ -48,14 +49,19 @@ def _inbox() -> Queue[_Waiting]:
 
 def _serve(inbox: Queue[_Waiting]) -> None:
     while True:
-        group = [inbox.get()]
-        began = time.monotonic()
-        group += [inbox.get() for _ in range(inbox.qsize())]
+        group = _gather(inbox)
         while group:
             failed = _sync([each.disk for each in group])
             moved = [_advance(steps, future, failed[disk.device]) for disk, steps, future in group]
             group = [each for each in moved if each]
-        time.sleep(max(0, began + _GATHERING - time.monotonic()))
+
+
+def _gather(inbox: Queue[_Waiting]) -> list[_Waiting]:
+    first, joined = inbox.get(), -1
+    deadline = time.monotonic() + _LONGEST
+    while joined < (joined := inbox.qsize()) < _MOST_WAITING // 2 and time.monotonic() < deadline:
+        time.sleep(_LULL)
+    return [first, *(inbox.get() for _ in range(joined))]
 
 
 def _sync(disks: list[Disk]) -> dict[int, OSError | None]:
