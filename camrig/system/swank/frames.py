@@ -42,7 +42,7 @@ SYNTAX: dict[Codec, Syntax] = {
 
 
 class Frame(Struct, gc=False):
-    raw: bytes  # as it came
+    raw: bytes | memoryview  # as it came
     key: bool  # it decodes by itself
     pts: float = 0  # seconds, where a container gives them
     dts: float = 0
@@ -50,7 +50,7 @@ class Frame(Struct, gc=False):
     @property
     def data(self) -> bytes:
         """An access unit in Annex B, or a JPEG."""
-        return self.raw
+        return bytes(self.raw)
 
 
 def codec_of(data: bytes) -> Codec | None:
@@ -58,12 +58,19 @@ def codec_of(data: bytes) -> Codec | None:
     return next((codec for codec, its in SYNTAX.items() if its.sequence.search(data)), None)
 
 
+def is_idr(codec: Codec, frame: bytes) -> bool:
+    """Nothing that came before such a picture has any bearing on it, or on those after it."""
+    first = SYNTAX[codec].slice.search(frame)
+    header = first[0][3] if first else 0
+    return header & 0x1F == 5 if codec == "h264" else header >> 1 in (19, 20)
+
+
 def coded_size(frame: Frame) -> int:
     """Without the filler that pads a frame to a constant bitrate (H.264, 7.3.2.7).
 
     A large frame without filler is not worth unpacking, and counts with its packing.
     """
-    if len(frame.raw) > _SMALL and not frame.raw.endswith(_FILLER_END):
+    if len(frame.raw) > _SMALL and frame.raw[-2:] != _FILLER_END:
         return len(frame.raw)
     data = frame.data
     return len(data[:-1].rstrip(b"\xff")) if data.endswith(_FILLER_END) else len(data)

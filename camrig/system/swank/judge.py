@@ -46,7 +46,7 @@ class Judgement(NamedTuple):
 def judge(chunk: Chunk, past: Past, routine: Routine) -> Judgement:
     """Raises whatever the routine does, or TypeError if it returns nonsense."""
     try:
-        picture = pictures.decode(chunk.codec, chunk.frames)
+        picture = pictures.decode(chunk.codec, chunk.frames, chunk.to_show)
     except ValueError as error:
         return Judgement(Verdict(error=str(error)), past)
     fingerprint = crc32(picture.grey[::8].tobytes())

@@ -28,6 +28,7 @@ class Chunk(Struct, array_like=True):
     time: float  # time.time() when the last frame was read
     codec: Codec
     frames: list[bytes]
+    to_show: bool = False  # probably, since the camera's last chunk was reported
     past: Past | None = None  # if it is judged again, and the camera's memory has moved on
 
     @property

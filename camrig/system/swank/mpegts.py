@@ -13,6 +13,8 @@ _HAS_PAYLOAD, _ADAPTATION = 0x10, 0x20
 _PES_HEADER = 9  # its last byte counts the optional ones that follow
 _MAX_STRAYS = 10  # after which our stream is taken to have moved, or to have been a damaged header
 
+Packets = bytes | memoryview
+
 
 class Demuxer:
     """Finds where frames begin. Few are ever looked at, so `unpack` is left for those."""
@@ -21,18 +23,18 @@ class Demuxer:
         self._tail = b""
         self._opening: int | None = None  # the header of a frame's first packet, masked
         self._strays = 0  # frames of other video streams since ours last had one
-        self._parts: list[bytes] = []
+        self._parts: list[Packets] = []
         self.held = 0  # bytes taken since a frame last began
 
-    def feed(self, data: bytes) -> list[bytes]:
+    def feed(self, data: bytes) -> list[Packets]:
         """The packets of each frame that is now whole, with any others that came between."""
         self.held += len(data)
         data = self._tail + data
-        frames: list[bytes] = []
+        frames: list[Packets] = []
         while True:
             syncs = data[: len(data) - len(data) % PACKET : PACKET]
             sound = len(syncs) - len(syncs.lstrip(SYNC))
-            self._take(data, sound, frames)
+            self._take(memoryview(data[: sound * PACKET]), frames)
             data = data[sound * PACKET :]
             if sound == len(syncs):
                 break
@@ -46,7 +48,8 @@ class Demuxer:
             self.held = 0
         return frames
 
-    def _take(self, data: bytes, count: int, frames: list[bytes]) -> None:
+    def _take(self, data: memoryview, frames: list[Packets]) -> None:
+        count = len(data) // PACKET
         heads = np.ndarray(count, ">u4", data, strides=PACKET) & (_UNIT_START | _PID)
         (places,) = (heads >= _UNIT_START).nonzero()
         parts, start = self._parts, 0
@@ -63,24 +66,24 @@ class Demuxer:
                 frames.append(data[start - PACKET : at])
             self._strays, start = 0, at + PACKET
         if start:
-            parts = [data[start - PACKET : count * PACKET]]
-        elif parts:
-            parts.append(data[: count * PACKET])
+            parts = [data[start - PACKET :]]
+        elif parts and data:
+            parts.append(data)
         self._parts = parts
 
-    def _replaces_ours(self, packet: bytes) -> bool:
+    def _replaces_ours(self, packet: Packets) -> bool:
         if not _VIDEO_PES.match(packet, payload_at(packet)):
             return False
         self._strays += 1
         return self._opening is None or self._strays > _MAX_STRAYS
 
 
-def payload_at(packets: bytes) -> int:
+def payload_at(packets: Packets) -> int:
     """In the first of these."""
     return 5 + packets[4] if packets[3] & _ADAPTATION else 4
 
 
-def unpack(packets: bytes) -> bytes:
+def unpack(packets: Packets) -> bytes:
     """The frame that the first packet opens, without TS and PES headers."""
     parts, count = [packets[payload_at(packets) : PACKET]], len(packets) // PACKET - 1
     if count:

@@ -26,8 +26,7 @@ def verdicts(path: Path, detector: str, interval: float) -> Iterator[tuple[float
                 at, spared = max(at, frame.pts - zero), sampler.spared
                 if chunk := sampler.take(codec, frame, at):
                     verdict, past, _ = _judged(apart, chunk, past, detector)
-                    if verdict.threat or verdict.error:
-                        sampler.stir()
+                    sampler.hear(verdict)
                 elif sampler.spared > spared:
                     verdict = Verdict()
                 else:

@@ -9,7 +9,7 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
-from camrig.system.swank.frames import Codec
+from camrig.system.swank.frames import Codec, is_idr
 
 Pixels = NDArray[np.uint8]
 _MAX_WIDTH = 1280  # enough for a spotter, and keeps a record far below its limit
@@ -22,12 +22,12 @@ class Picture(NamedTuple):
     full: Callable[[], av.VideoFrame]  # put off, because few pictures are ever shown
 
 
-def decode(codec: Codec, frames: list[bytes]) -> Picture:
+def decode(codec: Codec, frames: list[bytes], to_show: bool = False) -> Picture:
     """The last of these frames. Raises ValueError if it is damaged."""
     if codec == "mjpeg":
         return _decode_jpeg(frames[-1])
     # Deblocking is a seventh of the work, and no use unless a person or a later frame needs it.
-    rough = len(frames) == 1
+    rough = len(frames) == 1 and not to_show
     frame = _decode_video(codec, frames, rough)
     planar = frame if frame.format.name in _PLANAR_8_BIT else frame.reformat(format="gray")
     luma = planar.planes[0]
@@ -37,7 +37,7 @@ def decode(codec: Codec, frames: list[bytes]) -> Picture:
 
 
 @cache
-def _decoder(codec: Codec, rough: bool) -> av.VideoCodecContext:
+def _decoder(codec: Codec, rough: bool, only_idr: bool) -> av.VideoCodecContext:
     """Serves every camera: a key frame brings its own parameter sets."""
     decoder = av.CodecContext.create(codec, "r")
     decoder.thread_count = 1
@@ -46,16 +46,20 @@ def _decoder(codec: Codec, rough: bool) -> av.VideoCodecContext:
 
 
 def _decode_video(codec: Codec, frames: list[bytes], rough: bool) -> av.VideoFrame:
-    decoder, last, damaged = _decoder(codec, rough), None, False
+    only_idr = len(frames) == 1 and is_idr(codec, frames[0])
+    decoder, last, damaged = _decoder(codec, rough, only_idr), None, False
+    # It is drained and reset, so that no picture is held back and taken for another camera's.
+    # That frees all its tables, and is needless once an IDR picture has come straight out.
     try:
-        # Drained each time, so that no picture is held back and taken for another camera's.
         for packet in [*map(av.Packet, frames), None]:
             for last in decoder.decode(packet):
                 damaged |= last.is_corrupt
+            if only_idr and packet and last and not damaged:
+                return last
     except av.FFmpegError as error:
-        raise ValueError(error.strerror) from error
-    finally:
         decoder.flush_buffers()
+        raise ValueError(error.strerror) from error
+    decoder.flush_buffers()
     if last is None or damaged:
         raise ValueError("a frame is damaged")
     return last

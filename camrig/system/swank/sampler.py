@@ -5,11 +5,12 @@ import secrets
 import zlib
 
 from camrig.system.swank.frames import Codec, Frame, coded_size
-from camrig.system.swank.messages import Chunk
+from camrig.system.swank.messages import Chunk, Verdict
 from camrig.system.swank.stillness import WINDOW, Stillness
 
 MAX_RUN_BYTES, MAX_RUN_FRAMES = 8 << 20, 750  # of a key frame and those that follow it
 LOOK_ANYWAY = 12  # intervals, in each of which a picture is judged whatever the sizes say
+_SAME_SIZE = 400  # bytes by which two equal key frames may differ, packed as they are
 
 
 class Sampler:
@@ -23,7 +24,7 @@ class Sampler:
         self._camera, self._interval, self._max_bytes = camera, interval, max_bytes
         self._window = min(WINDOW, interval / 2)
         self._run: list[Frame] = []  # since the last key frame; empty if too long to keep
-        self._run_bytes = self._key_size = 0
+        self._run_bytes = self._key_size = self._key_change = 0
         self._key_at = -math.inf
         self._key_gap, self._key_frames = math.inf, 0  # from one key frame to the next
         self._gop = math.inf, 0  # the same, of the last GOP alone
@@ -31,20 +32,27 @@ class Sampler:
         self._sized = 0  # frames of the run that are accounted for there
         self._stillness = Stillness()
         self._held: list[Frame] = []
+        self._reported = False
         self._round = math.nan
         self._phase = zlib.crc32(camera.encode(errors="replace")) / 2**32  # so cameras take turns
         self.chance_at = -math.inf  # of the last picture that was judged, held or spared
         self.spared = 0  # pictures that sizes made it needless to decode
 
-    def stir(self) -> None:
-        """Have the next picture judged, whatever the sizes say."""
-        self._stillness.forget()
+    def hear(self, verdict: Verdict) -> None:
+        self._reported = verdict.reported
+        if verdict.threat or verdict.error:
+            self._stillness.forget()
+
+    def suspect_freeze(self) -> None:
+        """P-frames cannot tell a frozen scene from a calm one, so the next picture is judged."""
+        if self._key_change <= _SAME_SIZE:
+            self._round = math.nan
 
     def interrupt(self) -> None:
         """The next frame does not follow from the last."""
         self._run, self._held, self._sizes = [], [], []
         self.chance_at = self._key_at = -math.inf
-        self.stir()
+        self._stillness.forget()
 
     def take(self, codec: Codec, frame: Frame, at: float) -> Chunk | None:
         if frame.key:
@@ -76,6 +84,7 @@ class Sampler:
         gop = at - self._key_at, len(self._run)
         (self._key_gap, self._key_frames), self._gop = max(gop, self._gop), gop
         self._key_at, self._run = at, [key]
+        self._key_change = abs(len(key.raw) - self._key_size)
         self._key_size = self._run_bytes = len(key.raw)
         self._sized = 2  # the first P-frame is always larger, since it refines the key frame
 
@@ -98,4 +107,6 @@ class Sampler:
     def _chunk(self, codec: Codec, frames: list[Frame]) -> Chunk:
         self._held = []
         data = [frame.data for frame in frames]
-        return Chunk(secrets.token_hex(8), self._camera, self.chance_at, codec, data)
+        return Chunk(
+            secrets.token_hex(8), self._camera, self.chance_at, codec, data, self._reported
+        )

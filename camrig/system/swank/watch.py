@@ -41,7 +41,7 @@ class Watch:
         self._retry_login = Backoff(first=5, cap=300, steady=10)
         self._taken_at = self._key_at = 0.0
         self._fingerprint, self._changed_at = 0, 0.0
-        self._gaps = 0  # chunks shed and connections lost, as counted at the last verdict
+        self._gaps = 0  # chunks shed or spared, and connections lost, at the last verdict
 
     async def read(self) -> float:
         """Read one connection to its end. Returns the seconds to wait before the next."""
@@ -76,12 +76,11 @@ class Watch:
 
     def settle(self, chunk: Chunk, verdict: Verdict) -> None:
         self.health.judged += 1
-        # Frame sizes cannot tell a frozen picture from a calm one.
-        may_be_frozen = verdict.fingerprint == self._fingerprint and self.health.state != "frozen"
-        if verdict.threat or verdict.error or may_be_frozen:
-            self._sampler.stir()
+        self._sampler.hear(verdict)
+        if verdict.fingerprint == self._fingerprint and self.health.state != "frozen":
+            self._sampler.suspect_freeze()
         # A picture that went unseen may have differed, as in a video that loops.
-        gaps = self.health.shed + self.health.failures
+        gaps = self.health.shed + self.health.spared + self.health.failures
         unsure = gaps != self._gaps and self.health.state != "frozen"
         self._gaps = gaps
         if verdict.fingerprint != self._fingerprint or unsure:

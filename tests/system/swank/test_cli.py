@@ -51,7 +51,7 @@ def test_probe_says_why_not_and_keeps_the_password(swank, scheme):
 def test_detect_prints_each_chunk(swank, tmp_path, intruder, reported):
     (tmp_path / "clip.ts").write_bytes(video("mpegts", intruder))
     rows = list(csv.DictReader(swank("detect", "clip.ts", "--interval=500ms").stdout.splitlines()))
-    assert [list(row) for row in rows] == [["start", "end", "threat", "reported"]] * 3
+    assert [list(row) for row in rows] == [["start", "end", "threat", "reported"]] * 4
     assert {row["reported"] for row in rows} == {reported}
 
 

@@ -1,3 +1,6 @@
+import random
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -9,6 +12,7 @@ from camrig.system.swank import motion, offline
 from camrig.system.swank.cameras import parse_camera
 from camrig.system.swank.judge import judge
 from camrig.system.swank.messages import Chunk, Past, Verdict
+from camrig.system.swank.pictures import decode
 from camrig.system.swank.sampler import Sampler
 from camrig.system.swank.watch import Watch
 from tests.system.swank.world import jpeg, scene
@@ -62,6 +66,20 @@ def test_a_new_picture_size_starts_afresh():
     assert reported(scene(0), scene(1, 100)[:120], scene(2, 200)[:120]) == [False, False, True]
 
 
+def test_no_picture_is_taken_for_another_cameras():
+    def key(**options):
+        clip = Clip(*prepare([Footage(Video("h264", 160, 90, 10, 100_000, 10, **options))]))
+        return bytes(clip.frame(0)), bytes(clip.frame(clip.length))
+
+    keys = [*key(), *key(b_frames=True)]
+    first = [decode("h264", [one]).grey.tobytes() for one in keys]
+    assert len(set(first)) == 4
+    for place in random.Random(1).choices(range(4), k=30):
+        with suppress(ValueError):
+            decode("h264", [keys[place - 1][: -40 * place or None]])
+        assert decode("h264", [keys[place]]).grey.tobytes() == first[place]
+
+
 def test_a_cut_jpeg_is_an_error_and_a_padded_one_is_not():
     whole = jpeg(scene(0))
     padded = jpeg(scene(1, 100))[:-2] + bytes(40) + whole[-2:]
@@ -87,7 +105,7 @@ def test_a_frozen_camera_is_noticed_although_its_bytes_differ():
     assert states == ["watched"] * 15 + ["frozen"] * 3 + ["watched"] * 2
 
 
-@pytest.mark.parametrize("count", ["shed", "failures"])
+@pytest.mark.parametrize("count", ["shed", "spared", "failures"])
 def test_a_loop_that_is_seen_in_step_across_gaps_is_not_frozen(count):
     watch = Watch(parse_camera("gate", "http://localhost/"), Sampler("gate", 1), None, None)
     states = []

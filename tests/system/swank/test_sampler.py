@@ -1,7 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 
+from camrig.system.swank.cameras import parse_camera
 from camrig.system.swank.frames import Frame
+from camrig.system.swank.messages import Verdict
 from camrig.system.swank.sampler import LOOK_ANYWAY, Sampler
+from camrig.system.swank.watch import Watch
 
 KEY, EMPTY = 50_000, 20
 CALM = [KEY, 80] + [EMPTY] * 20 + [300, EMPTY] * 4  # rate control spends what is left, late
@@ -22,6 +27,23 @@ def looks(gops, padded_to=0):
 def test_a_calm_scene_is_spared_but_not_for_ever(padded_to):
     later = [at for at in looks([CALM] * 65, padded_to) if at >= 10]
     assert len(later) == 120 / (2.5 * LOOK_ANYWAY)
+
+
+def test_a_calm_camera_that_freezes_is_noticed_and_then_spared_again(monkeypatch):
+    now = SimpleNamespace(seconds=0)
+    clock = SimpleNamespace(monotonic=lambda: now.seconds, time=lambda: now.seconds)
+    monkeypatch.setattr("camrig.system.swank.watch.time", clock)
+    chunks, states, judged = [], {}, {}
+    camera = parse_camera("gate", "http://localhost/")
+    watch = Watch(camera, Sampler("gate", 2.5), lambda _, chunk: chunks.append(chunk), None)
+    for now.seconds in range(1, 200):
+        sizes = CALM[:15] if now.seconds % 2 else CALM[15:]
+        watch.take("h264", [Frame(b"U" * size, size == KEY) for size in sizes])
+        while chunks:
+            watch.settle(chunks.pop(), Verdict(fingerprint=min(now.seconds, 60)))
+        states[now.seconds], judged[now.seconds] = watch.health.state, watch.health.judged
+    assert [states[at] for at in (60, 130, 199)] == ["watched", "frozen", "frozen"]
+    assert judged[199] - judged[139] == 2
 
 
 def test_a_key_frame_is_judged_if_the_frames_after_it_show_a_distant_walker():
