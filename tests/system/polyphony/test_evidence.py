@@ -20,6 +20,7 @@ from camrig.system.streams.video import Format
 from camrig.system.swank.alert import Alert
 from tests.support import CAMRIG, wait_until
 from tests.system.streams.conftest import server  # noqa: F401
+from tests.system.streams.servers import Server
 from tests.system.swank.conftest import camera, serve  # noqa: F401
 
 START = 1_700_000_000
@@ -137,7 +138,8 @@ def test_a_live_alert_is_exported_from_a_server(tmp_path, queue, monkeypatch, re
 
 
 def test_footage_that_a_recorder_held_back_is_waited_for(tmp_path, monkeypatch, request):
-    recorder = request.getfixturevalue("server")
+    recorder = Server(tmp_path / "store")
+    request.addfinalizer(recorder.kill)
     monkeypatch.setenv("CAMRIG_STREAMS_TOKEN", recorder.token.read_text().strip())
     monkeypatch.setattr(evidence, "_BACKLOG", 60)
     picture = simplejpeg.encode_jpeg(np.zeros((48, 240, 3), np.uint8))

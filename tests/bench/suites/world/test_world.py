@@ -1,13 +1,17 @@
 """The whole system, with two cameras in each group."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from camrig import load
 from tests.bench.suites.world.small import small
 from tests.rigs import camrig, checks
 from tests.support import require
+
+SCHEDULES = sorted(Path(__file__).with_name("schedules").glob("*.yaml"))
 
 
 def groups(world):
@@ -42,3 +46,17 @@ def test_incidents_are_handled_and_wrong_evidence_is_caught(tmp_path, name):
     shutil.copyfile(others.pop(), clip)
     assert camrig("check", run).returncode == 1
     assert "holds footage of" in checks(run)["incidents-handled"]["evidence"][0]
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize("schedule", SCHEDULES, ids=lambda path: path.stem)
+def test_a_schedule_that_once_failed(tmp_path, schedule):
+    yaml, path = YAML(typ="safe"), small(tmp_path)
+    world = yaml.load(path) | yaml.load(schedule)
+    world["checks"] = [
+        each for each in world["checks"] if each["check"] != "resources"
+    ]  # too short
+    yaml.dump(world, path)
+    done = camrig("run", path, "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stdout
