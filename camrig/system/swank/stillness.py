@@ -10,7 +10,7 @@ WINDOW = 1.0  # seconds; a visit of 3 s covers the first second of some GOP of 2
 _SLACK = 2  # bytes by which empty frames differ; a block with a motion vector takes 3 or more
 _EMPTY = 100  # a frame is not empty unless it is this many times smaller than a key frame
 _ENTRANCE = 20  # bytes; a figure of 6x16 pixels that appears at once takes about 80
-_MOVES = 5  # frames a second; that figure, walking, fills 10 or more of 15
+_MOVES = 6  # frames a second; that figure, walking, fills 10 or more of 15
 _FEWEST, _SPANS = 3, 16
 
 
@@ -35,7 +35,7 @@ class Stillness:
         self._empty, peak = min(sizes) + _SLACK, max(sizes)
         usual = len(self._peaks) >= _FEWEST and peak <= self._usual_peak()
         self._peaks.append(peak)
-        self._allowed = window * min(_MOVES, len(sizes) / max(seconds, window) / 3)
+        self._allowed = window * min(_MOVES, len(sizes) / max(seconds, window) / 2)
         return usual and 3 * sum(size <= self._empty for size in sizes) >= len(sizes)
 
     def _usual_peak(self) -> int:
