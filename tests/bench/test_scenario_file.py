@@ -250,6 +250,11 @@ def test_the_seed_decides_the_schedule(write):
         ("raise SystemExit(0)", "SystemExit"),
         ("class Mine(Fault):\n  fault: str = 'stall'", "already has a fault"),
         ("class Mine(Fault):\n  fault: str = 'unfinished'", "needs an effects"),
+        (
+            "from camrig.emulator.effects import ShutDown\nclass Mine(Fault):\n"
+            "  fault: str = 'unfinished'\n  def effects(*_): return [ShutDown('nvr')]",
+            'ShutDown needs a camera, not "nvr"',
+        ),
     ],
 )
 def test_a_broken_plugin_is_a_mistake(write, monkeypatch, code, message):

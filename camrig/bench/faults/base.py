@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 from pydantic import BeforeValidator, Field
 
 from camrig.bench.kinds import Kind
-from camrig.emulator.effects import AnyEffect, Isolate, PowerOff, ShutDown
+from camrig.emulator.effects import AnyEffect, CameraEffect, Isolate, PowerOff, ShutDown
 from camrig.emulator.model import Duration, Share, Target
 from camrig.emulator.protocol import Inject
 from camrig.emulator.targets import Targets
+from camrig.errors import UsageError
 from camrig.units import share_of
 
 T = TypeVar("T")
@@ -66,7 +67,15 @@ class Fault(Kind, metaclass=_KeepsInit):
         return " ".join([self.fault, *sides])
 
     def request(self, targets: Targets, random: Random) -> Inject:
-        return Inject(self.fault, self.label, list(self.effects(targets, random)), self.for_)
+        effects = list(self.effects(targets, random))
+        for effect in effects:
+            if isinstance(effect, CameraEffect):  # a plugin's may name anything
+                node = targets.entries.get(effect.camera)
+                if node is None or node.kind != "camera":
+                    raise UsageError(
+                        f'{type(effect).__name__} needs a camera, not "{effect.camera}"'
+                    )
+        return Inject(self.fault, self.label, effects, self.for_)
 
 
 class SharedFault(Fault):
