@@ -17,32 +17,40 @@ _FEWEST, _SPANS = 3, 16
 class Stillness:
     def __init__(self) -> None:
         self._peaks: deque[int] = deque(maxlen=_SPANS)  # the largest frame of each recent span
+        self._fills: deque[int] = deque(maxlen=_SPANS)  # how many of its frames were not empty
         self._empty = 0
         self._allowed = 0.0
 
     def forget(self) -> None:
         """Something was seen, so the recent sizes are not those of an empty scene."""
         self._peaks.clear()
+        self._fills.clear()
 
     def was_calm(self, sizes: list[int], seconds: float, key_size: int, window: float) -> bool:
-        """Were many of this span's frames empty, and none much larger than has been usual?
+        """Were about as many of this span's frames empty as usual, and none much larger?
 
         If so, `moves` is to be asked about each frame for the next `window` seconds.
         """
         if not sizes or min(sizes) * _EMPTY > key_size:
             self.forget()
             return False
-        self._empty, peak = min(sizes) + _SLACK, max(sizes)
-        usual = len(self._peaks) >= _FEWEST and peak <= self._usual_peak()
+        self._empty = min(sizes) + _SLACK
+        peak, filled = max(sizes), sum(size > self._empty for size in sizes)
+        calm = (
+            len(self._peaks) >= _FEWEST
+            and peak <= max(self._empty + _ENTRANCE, 2 * _usual(self._peaks))
+            and filled <= min(_usual(self._fills) + _MOVES, 2 / 3 * len(sizes))
+        )
         self._peaks.append(peak)
+        self._fills.append(filled)
         self._allowed = window * min(_MOVES, len(sizes) / max(seconds, window) / 2)
-        return usual and 3 * sum(size <= self._empty for size in sizes) >= len(sizes)
-
-    def _usual_peak(self) -> int:
-        """Leaves out the largest third, so that one visitor does not hide the next."""
-        peak = sorted(self._peaks)[2 * (len(self._peaks) - 1) // 3]
-        return max(self._empty + _ENTRANCE, 2 * peak)
+        return calm
 
     def moves(self, size: int) -> bool:
         self._allowed -= size > self._empty
         return self._allowed < 0
+
+
+def _usual(values: deque[int]) -> int:
+    """Leaves out the largest third, so that one visitor does not hide the next."""
+    return sorted(values)[2 * (len(values) - 1) // 3]

@@ -51,8 +51,9 @@ def test_a_key_frame_is_judged_if_the_frames_after_it_show_a_distant_walker():
     assert looks([CALM] * 10 + [walker]) == looks([CALM] * 11) | {20: 1} != looks([CALM] * 11)
 
 
-def test_a_figure_that_comes_at_once_and_stands_still_is_judged():
-    entrance = [*CALM[:5], 900, *CALM[6:]]
+@pytest.mark.parametrize("sizes", [[900], [50] * 9], ids=["at once", "in a few steps"])
+def test_a_figure_that_comes_and_stands_still_is_judged(sizes):
+    entrance = CALM[:12] + sizes + CALM[12 + len(sizes) :]
     assert 22 in looks([CALM] * 10 + [entrance, CALM]).keys() - looks([CALM] * 12).keys()
 
 
