@@ -84,11 +84,7 @@ BUGS = {
     ),
     "locations-index-misses-moves": Bug(
         "locations/tables.py",
-        {
-            "self.map.latitudes[slot], self.map.longitudes[slot] = latitude, longitude": (
-                "if not past: self.map.latitudes[slot], self.map.longitudes[slot] = fix[1:]"
-            )
-        },
+        {"self.map.put(person.slot, latitude,": "past or self.map.put(person.slot, latitude,"},
         "with another .* m nearer",
     ),
     "locations-no-fencing": Bug(
