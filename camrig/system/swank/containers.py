@@ -35,6 +35,7 @@ def frames(container: InputContainer) -> Iterator[tuple[Codec, Frame]]:
                 data = parameters + data
             elif first := SYNTAX[codec].slice.search(data, found.end()):
                 parameters = data[found.start() : first.start()]
+        step = packet.duration * tick if packet.duration else step  # raw streams guess 25 fps
         at = at + step if packet.pts is None else packet.pts * tick
         lead = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
         yield codec, Frame(data, key, at, at - lead * tick)

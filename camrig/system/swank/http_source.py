@@ -5,7 +5,7 @@ import re
 import socket
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from camrig.system.swank.cameras import Camera
@@ -143,6 +143,10 @@ async def _pump(sock: socket.socket, take: Callable[[bytes], None]) -> None:
     loop.add_reader(sock.fileno(), collect)
     try:
         await failed
+    except asyncio.CancelledError:
+        with suppress(OSError, ValueError):  # up to READ_EVERY of video still waits in the socket
+            take(_unless_closed(bytes(_scratch[: sock.recv_into(_scratch)])))
+        raise
     finally:
         timer.cancel()
         loop.remove_reader(sock.fileno())

@@ -55,6 +55,13 @@ def test_detect_prints_each_chunk(swank, tmp_path, intruder, reported):
     assert {row["reported"] for row in rows} == {reported}
 
 
+def test_detect_times_a_raw_stream_by_its_own_frame_rate(swank, tmp_path):
+    (tmp_path / "clip.ts").write_bytes(video("mpegts", True))
+    (tmp_path / "clip.h264").write_bytes(video("annexb", True))
+    raw, timed = (swank("detect", name, "--interval=500ms") for name in ["clip.h264", "clip.ts"])
+    assert raw.stdout == timed.stdout != ""
+
+
 def test_detect_refuses_what_is_no_video(swank):
     done = swank("detect", "cameras.csv")
     assert (done.returncode, done.stdout, "cameras.csv" in done.stderr) == (2, "", True)
