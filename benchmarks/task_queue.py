@@ -108,7 +108,7 @@ def rate():
         figure("  over the fastest peer", ours / max(peers.values()), "x", at_least=4)
 
 
-def depth(rounds=5):
+def depth(rounds=3):
     for kind in "SQLite", "NATS":
         # A round is timed for a second or two, so one stall would decide a single round's rate.
         with fresh_queue(kind) as few, fresh_queue(kind) as many:
