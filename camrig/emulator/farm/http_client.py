@@ -98,10 +98,10 @@ class HttpClient:
         if request.method == "HEAD":
             self._reply(head)
             return
-        wrap = container.muxer(quirks).wrap
+        wrap, write, outbox = container.muxer(quirks).wrap, connection.write, self._loop.outbox
 
         def deliver(index: int, serial: int, stamp: bytes) -> None:
-            connection.write(wrap(index, serial, stamp))
+            outbox.append((write, wrap(index, serial, stamp)))
 
         self._viewer = Viewer(self._address, connection, deliver, quirks.apply("join", "fresh-key"))
         camera.device.streams += 1

@@ -30,6 +30,7 @@ class Player:
         "_fps",
         "_on_report",
         "_origin",
+        "_outbox",
         "_quirks",
         "_report_due",
         "_sources",
@@ -48,7 +49,7 @@ class Player:
     ) -> None:
         self._camera, self._connection, self._on_report = camera, connection, on_report
         self._feed, self._quirks = camera.feeds[stream], camera.device.quirks
-        self._fps = self._feed.clip.video.fps
+        self._fps, self._outbox = self._feed.clip.video.fps, camera.shared.loop.outbox
         self.routes: dict[int, Interleaved | Datagrams] = {}
         self._sources: dict[int, rtp.Source] = {}
         self._video: rtp.VideoSource | None = None
@@ -132,11 +133,11 @@ class Player:
         if serial >= self._chores_due:
             self._do_chores(serial)
         if video := self._video:
-            packets, runs = video.wrap(index, serial - (self._origin or 0), stamp)
+            frame = video.wrap(index, serial - (self._origin or 0), stamp)
             if isinstance(outlet := self._viewer.outlet, Connection):
-                outlet.write(packets)
+                self._outbox.append((outlet.write, frame[0]))
             elif isinstance(outlet, Datagrams) and self.routes:
-                outlet.send_frame(packets, runs)
+                self._outbox.append((outlet.send_frame, frame))
 
     def _do_chores(self, serial: int) -> None:
         stuck = any(not effect.seconds for effect in self._camera.under(JumpTimestamps))

@@ -74,7 +74,8 @@ class Datagrams:
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 0)  # it is never read
         loop.watch(self._rtcp.fileno(), EPOLLIN, self._read_report)
 
-    def send_frame(self, packets: bytearray, runs: Sequence[slice]) -> None:
+    def send_frame(self, frame: tuple[bytearray, Sequence[slice]]) -> None:
+        packets, runs = frame
         for run in runs:
             self.send_packet(packets[run])
 
