@@ -157,5 +157,5 @@ checks:
   - {check: video-bounded, under: evidence, at-most: 500MB}
   - {check: running, within: 10s}
   - {check: resources, target: ["*/swank", "*/streams", "*/locations", "*/intake", "*/dispatcher"]}
-  # A worker loads FFmpeg and libvips, about 120 MB, in steps as its first task goes on.
-  - {check: resources, target: "*/worker", memory: 150MB}
+  # Each of two children loads FFmpeg and libvips, about 120 MB, as its first export goes on.
+  - {check: resources, target: "*/worker", memory: 300MB}
