@@ -35,8 +35,10 @@ def test_only_intruders_are_served_in_every_format(camera, serve):
     wait_until(each_twice, 20, "two sightings on each busy camera")
     assert {one.camera for one in seen} == set(busy)
     assert len({one.id for one in seen}) == len(seen)
+    assert any(one.start < one.end for one in seen)
     for sighting in seen:
-        assert began < sighting.start < sighting.end < time.time()
+        # Two pictures that came in one late read have the same time.
+        assert began < sighting.start <= sighting.end < time.time()
         assert simplejpeg.decode_jpeg(sighting.picture)[110].min() < 40, "no figure in the picture"
     assert "cannot decode" not in swank.log()
 
