@@ -16,8 +16,10 @@ zones:
         nic: {rate: 1gbit, buffer: 8MB}
         run:
           swank:
+            # Every second key frame: at the default, Swank and the emulator nearly fill two cores.
             command: >-
               camrig system swank serve --cameras "$CAMRIG_CAMERAS" --listen 0.0.0.0:80 --data data
+              --interval 5s
             env: &secret {CAMRIG_SWANK_SECRET: only-inside-this-rig}
             ready: {port: 80}
       desk:
