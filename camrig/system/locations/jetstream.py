@@ -26,6 +26,7 @@ _TIMEOUT = 2.0
 _PIECE = 500_000  # NATS takes messages of up to 1 MB by default
 _WINDOW = 32  # messages asked for at once
 # A message's first byte. A batch counts only once its last piece is stored.
+# Pieces after the first have theirs in capitals.
 _PART, _LAST, _TAKEOVER = b"p", b"l", b"t"
 _ERRORS = (nats.errors.Error, TimeoutError, OSError)
 
@@ -41,6 +42,7 @@ class JetStreamJournal:
         self._last = 0
         self._pieces: list[bytes] = []
         self._complaint = ""
+        self._trimming: asyncio.Task[None] | None = None
 
     async def acquire(self, replay: Callable[[bytes], None]) -> None:
         await self._connect()
@@ -67,16 +69,29 @@ class JetStreamJournal:
         try:
             for start in range(0, len(data) or 1, _PIECE):
                 kind = _PART if start + _PIECE < len(data) else _LAST
-                await self._publish(kind + data[start : start + _PIECE])
+                await self._publish(
+                    (kind.upper() if start else kind) + data[start : start + _PIECE]
+                )
         except _ERRORS as error:
             raise JournalLost(f"NATS did not take a batch: {error!r}") from error
         return first
 
     async def trim(self, before: int) -> None:
+        if self._trimming:
+            self._trimming.cancel()
+        self._trimming = asyncio.create_task(self._delete(before))
+
+    async def _delete(self, before: int) -> None:
+        """Not a purge. NATS 2.9.10 repeats one when it restarts, and then removes all that the
+        stream held at the time, the snapshot included."""
         with suppress(*_ERRORS):  # the next snapshot tries again
-            await self._streams.purge_stream(self._name, seq=before)
+            state = (await self._streams.stream_info(self._name)).state
+            for sequence in range(state.first_seq, before):
+                await self._streams.delete_msg(self._name, sequence)
 
     async def close(self) -> None:
+        if self._trimming:
+            self._trimming.cancel()
         if self._connected:
             with suppress(*_ERRORS):
                 await self._client.close()
@@ -114,7 +129,7 @@ class JetStreamJournal:
             replicas = min(len(self._urls), 3)
             info = await self._streams.add_stream(name=self._name, num_replicas=replicas)
             state = info.state
-        if state.first_seq > self._last + 1:  # trimmed, so a whole snapshot follows
+        if state.first_seq > self._last + 1:  # trimmed, so a whole snapshot is to come
             self._last, self._pieces = state.first_seq - 1, []
         news = range(self._last + 1, state.last_seq + 1)
         for start in range(0, len(news), _WINDOW):
@@ -127,8 +142,11 @@ class JetStreamJournal:
         return bool(news)
 
     def _read(self, message: bytes, replay: Callable[[bytes], None]) -> None:
+        kind = message[:1]
+        if kind.isupper() and not self._pieces:
+            return  # the start of this batch has been trimmed
         self._pieces.append(message[1:])
-        if message[:1] == _LAST and (batch := b"".join(self._pieces)):
+        if kind.lower() == _LAST and (batch := b"".join(self._pieces)):
             replay(batch)
-        if message[:1] != _PART:
+        if kind.lower() != _PART:
             self._pieces = []

@@ -23,7 +23,7 @@ def test_the_bundled_scenario_passes(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.full_size
+@pytest.mark.soak
 @pytest.mark.timeout(300)
 def test_the_bundled_scenario_passes_with_hot_spares(tmp_path):
     require("nats-server")

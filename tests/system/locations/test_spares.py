@@ -98,8 +98,10 @@ def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
     async def story(urls):
         old, new, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), []
         await old.acquire(replayed.append)
-        await old.append(b"trimmed", True)
-        await old.trim(await old.append(big := b"x" * 1_200_000, True))
+        half_trimmed = await old.append(b"t" * 1_200_000, True)
+        await old.append(big := b"x" * 1_200_000, True)
+        await old.trim(half_trimmed + 1)
+        await old._trimming
         await old._publish(b"ptorn")
         await new.acquire(replayed.append)
         with pytest.raises(JournalLost):
@@ -112,3 +114,27 @@ def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
 
     with running_nats(tmp_path) as server:
         asyncio.run(story(server.urls))
+
+
+def test_a_snapshot_survives_a_trim_and_a_kill_of_every_nats_server(nats_cluster):
+    async def write():
+        journal = JetStreamJournal(nats_cluster.urls, 1)
+        await journal.acquire(print)
+        await journal.append(b"outdated", True)
+        await journal.trim(await journal.append(b"snapshot", True))
+        await journal._trimming
+        await journal.append(b"change", True)
+        await journal.close()
+
+    async def read():
+        journal = JetStreamJournal(nats_cluster.urls, 1)
+        await journal.acquire(found.append)
+        await journal.close()
+
+    asyncio.run(write())
+    for act in (nats_cluster.kill, nats_cluster.start):
+        for number in range(3):
+            act(number)
+    found = []
+    asyncio.run(read())
+    assert found == [b"snapshot", b"change"]
