@@ -40,8 +40,8 @@ class Choice(Model):
     for_: Annotated[tuple[Positive, Positive], *_RANGE] | None = None
     """Without it, from 2 s to 25 s, unless the fault is momentary."""
     pick: Annotated[tuple[Count, Count], *_RANGE] | None = None
-    """Draws that many of the cameras, processes, nodes or zones that the target matches. A device
-    is drawn only if it is named in full."""
+    """Draws that many of the cameras, processes, nodes or zones that the target matches. A device,
+    or a zone that has one, is drawn only if it is named in full."""
 
     @model_validator(mode="before")
     @classmethod
