@@ -22,7 +22,7 @@ def wheel(directory):
 
 def git_url(directory):
     require("git")
-    return f"git+{ROOT.as_uri()}"
+    return ROOT.as_uri().replace("file://", "git+file://localhost")  # pip 23 wants a host
 
 
 @pytest.mark.timeout(900)
