@@ -79,6 +79,7 @@ def test_a_fault_suite_passes_at_a_small_size(tmp_path, name):
     small["checks"] = [one for one in small["checks"] if (name, one["check"]) != ("vendor", "log")]
     for check in small["checks"]:
         check |= {"within": "20s"} if "within" in check else {}
+        check |= {"shortest": "1s"} if check["check"] == "intruders-served" else {}
     (tmp_path / "small.yaml").write_text(json.dumps(small))
     done = camrig("run", "small.yaml", "--out", "run", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

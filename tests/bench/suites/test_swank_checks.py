@@ -71,6 +71,26 @@ def test_intruders_served(record, events, verdict, words):
     assert (result.verdict, words in str(result)) == (verdict, True), result
 
 
+def visit(asked, shown, end):
+    began = e.FaultBegan(3, "intruder", "intruder", [ShowIntruder("cam-2")], at=asked)
+    return [began, e.FaultProved(3, [0], "shown", at=shown), e.FaultEnded(3, at=end)]
+
+
+@pytest.mark.parametrize(
+    ("events", "verdict", "words"),
+    [
+        (visit(40, 40.1, 41), "pass", "1 more were too brief"),
+        ([*visit(40, 40.1, 41), served(43, "cam-2", taken=42)], "pass", "2 of 2"),
+        ([*visit(40, 40.1, 41), served(80, "cam-2", taken=42)], "fail", "served after"),
+        (visit(40, 40.1, 50), "fail", "never served"),
+        (visit(40, 55, 60), "fail", "never served"),
+    ],
+)
+def test_only_a_brief_visit_may_go_unseen(record, events, verdict, words):
+    result = IntrudersServed(by="server").judge(record([served(20), *events]))
+    assert (result.verdict, words in str(result)) == (verdict, True), result
+
+
 @pytest.mark.parametrize(
     ("events", "verdict", "words"),
     [

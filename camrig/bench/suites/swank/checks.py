@@ -74,11 +74,15 @@ def _showings(run: RunRecord) -> dict[str, list[Showing]]:
 
 
 class IntrudersServed(Check):
-    """A spotter is shown every intruder on a reachable camera, `within` that time of its coming."""
+    """A spotter is shown every intruder on a reachable camera, `within` that time of its coming.
+
+    One who was asked to stay for less than `shortest` may go unseen.
+    """
 
     check: Literal["intruders-served"] = "intruders-served"
     by: Target  # the hosts that read the cameras
     within: Duration = 30
+    shortest: Duration = 10  # a briefer visit may fall between the pictures that Swank judges
 
     def validate_targets(self, targets: Targets) -> None:
         with below("by"):
@@ -91,11 +95,13 @@ class IntrudersServed(Check):
     def judge(self, run: RunRecord) -> Result:
         waits = self._waits(run)
         if not waits:
-            return Result.inconclusive("no intruder crossed a reachable camera")
+            return Result.inconclusive(
+                f"no intruder crossed a reachable camera and stayed {self.shortest:g} s"
+            )
         served = [wait for wait in waits.values() if wait is not None and wait <= self.within]
         detail = f"{len(served)} of {len(waits)}"
-        if unreachable := len(set(_visits(run))) - len(waits):
-            detail += f" ({unreachable} more on cameras that were cut off)"
+        if excused := len(set(_visits(run))) - len(waits):
+            detail += f" ({excused} more were too brief, or on cameras that were cut off)"
         misses = [
             Miss(
                 f"the intruder on {camera} at {run.clock(start)} was "
@@ -121,7 +127,9 @@ class IntrudersServed(Check):
                 for each in showings[visit.camera]
                 if each.opens and visit.asked <= each.taken <= visit.end + _LINGER
             ]
-            waits[visit] = min(times, default=None)
+            # Not from `start`, or a rig that is slow to hear of a visit would excuse it.
+            if times or visit.end - (visit.asked + _TELLING) >= self.shortest:
+                waits[visit] = min(times, default=None)
         return waits
 
 
