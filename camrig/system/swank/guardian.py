@@ -1,7 +1,6 @@
 """The guardian: starts and stops Swank's processes, and restarts those that die, hang or swell."""
 
 import asyncio
-import ctypes
 import logging
 import math
 import mmap
@@ -19,10 +18,10 @@ import psutil
 from setproctitle import setproctitle
 
 from camrig.system.service.backoff import Backoff
+from camrig.system.swank import libc
 
 log = logging.getLogger(__name__)
 
-_PR_SET_PDEATHSIG = 1
 _STOP = {signal.SIGTERM, signal.SIGINT}
 _SIGNALS = {*_STOP, signal.SIGCHLD}
 _ROUND = 0.5  # seconds between inspections
@@ -175,7 +174,7 @@ def _become(child: Child, guardian: int) -> NoReturn:
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        libc.die_with_parent()
         if os.getppid() == guardian:  # else it died before the line above took effect
             child.main()
     except Exception:

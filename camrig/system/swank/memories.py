@@ -4,16 +4,15 @@ It is a file in memory that the guardian holds, so it outlives the reader and th
 not mapped, so a routine's stray pointer cannot reach it.
 """
 
-import ctypes
 import os
 import struct
 from collections.abc import Iterable
 
 from zlib_ng.zlib_ng import crc32
 
+from camrig.system.swank import libc
 from camrig.system.swank.messages import MAX_MEMORY, Past
 
-_MFD_CLOEXEC = 1  # conda's Python lacks os.memfd_create
 _HEADER = struct.Struct("dII")  # a time, and the memory's length and CRC-32
 _SLOT = MAX_MEMORY + 4096  # only the pages that are written take room
 
@@ -21,7 +20,7 @@ _SLOT = MAX_MEMORY + 4096  # only the pages that are written take room
 class Memories:
     def __init__(self, cameras: Iterable[str]) -> None:
         self._offsets = {name: place * _SLOT for place, name in enumerate(cameras)}
-        self._file = ctypes.CDLL(None).memfd_create(b"swank-memories", _MFD_CLOEXEC)
+        self._file = libc.memfd_create("swank-memories")
         os.ftruncate(self._file, len(self._offsets) * _SLOT)
 
     def recall(self, camera: str) -> Past:
