@@ -43,8 +43,8 @@ def parse_camera(name: str, url: str, user: str = "", password: str = "") -> Cam
         raise ValueError(f'the URL of "{name}" has a malformed host or port; {escape}') from None
     if parts.scheme not in _PORTS or not re.fullmatch(r"[\w.:%-]+", host):
         raise ValueError(f'"{name}" needs a URL like http://HOST/video or rtsp://HOST/main')
-    # Else a part of the password would be taken for the port, and shown.
-    if parts.username is None and ":" in parts.netloc and "@" in url:
+    # Else a part of the password would be taken for the host or port, and looked up and shown.
+    if ":" in parts.netloc and "@" in parts.path + parts.query + parts.fragment:
         raise ValueError(
             f'the URL of "{name}" has an @ after its host: write it as %40, or {escape}'
         )

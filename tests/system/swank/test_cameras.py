@@ -47,6 +47,7 @@ def test_the_rigs_inventory_is_a_camera_list(read):
         ("name,url\na,http://localhost/?x=1,2\n", "csv:2: this row has more cells"),
         ("name,url\na,http://localhost:s3cret/\n", "malformed host or port"),
         ("name,url\na,http://admin:12/s3cret@localhost/\n", "has an @ after its host"),
+        *((f"name,url\na,rtsp://admin:P@s3cret{c}1@localhost/\n", "has an @ after") for c in "/?#"),
         ("name,url\nhttp://admin:s3cret@localhost/,a\n", "csv:2: a camera needs a name"),
     ],
 )
