@@ -14,6 +14,7 @@ LEASE = 15.0  # seconds for which a showing holds one of a sighting's places
 LIFETIME = 900.0
 PROGRESS = 0.1  # of threat, which each vote adds to a sighting's rank, so that votes gather
 DISMISSALS = 3  # in a row, after which a camera's threshold is raised
+APART = 15.0  # seconds within which sightings are taken for one passer-by, and count once
 RAISED_FOR = 600.0
 
 
@@ -33,6 +34,9 @@ class Case:
         """A tie is an alert: a missed intruder costs more than a false alarm."""
         return 2 * sum(self.votes.values()) >= len(self.votes)
 
+    def in_view(self, lapsed: float) -> bool:
+        return any(at > lapsed for at in self.shown.values())
+
 
 class Board:
     """The array grows by the top of the heap when a spotter finds nothing better to do in it, and
@@ -44,12 +48,13 @@ class Board:
         self.quorum = quorum
         self.counts: Counter[str] = Counter()
         self._clock, self._room = clock, max_bytes
+        self._spare = max_bytes // 16  # room that is made at once, since that takes a sort
         self._cases: dict[str, Case] = {}  # oldest first
         self._by_camera: defaultdict[str, list[Case]] = defaultdict(list)
         self._heap: list[tuple[float, str]] = []  # may name cases that have been closed
         self._array: dict[str, Case] = {}
         self._held: dict[str, Case] = {}  # what each spotter was shown last
-        self._dismissed: defaultdict[str, list[float]] = defaultdict(list)
+        self._dismissed: dict[str, list[tuple[float, float]]] = {}  # each threat, and when
         self._raised: dict[str, tuple[float, float]] = {}  # the threshold, and until when
 
     def sizes(self) -> tuple[int, int]:
@@ -63,7 +68,7 @@ class Board:
         return threshold if self._clock() < until else None
 
     def add(self, sighting: Sighting) -> None:
-        """Makes room by the camera's least advanced sighting, then by the oldest of all.
+        """The camera keeps the sighting that has most votes, and the best ranked of its others.
 
         Those that spotters are looking at do not count, or their votes would come too late.
         """
@@ -73,12 +78,21 @@ class Board:
             self.counts["suppressed"] += 1
             return
         lapsed = self._clock() - LEASE
-        its = self._by_camera[sighting.camera]
-        idle = [one for one in its if max(one.shown.values(), default=lapsed) <= lapsed]
-        for case in sorted(idle, key=lambda one: (len(one.votes), one.rank))[: 1 - PER_CAMERA]:
+        idle = [one for one in self._by_camera[sighting.camera] if not one.in_view(lapsed)]
+        others = sorted(idle, key=lambda one: (len(one.votes), one.rank))[:-1]
+        for case in sorted(others, key=lambda one: one.rank)[: 2 - PER_CAMERA]:
             self._close(case, "superseded")
         self._open(Case(sighting, self._clock()))
         self._expire()
+        if self._room < 0:
+            self._make_room(lapsed)
+
+    def _make_room(self, lapsed: float) -> None:
+        """Not by age: if all cameras see rain, no sighting would last until it was decided."""
+        for case in sorted(self._cases.values(), key=lambda one: (one.in_view(lapsed), one.rank)):
+            if self._room >= self._spare:
+                return
+            self._close(case, "superseded")
 
     def next(self, spotter: str, resume: bool = False) -> Sighting | None:
         """The worst threat that this spotter has not seen, and that still needs a spotter.
@@ -150,11 +164,14 @@ class Board:
             self._dismissed.pop(camera, None)
             self._raised.pop(camera, None)
             return
-        threats = self._dismissed[camera]
-        threats.append(case.sighting.threat)
-        if len(threats) >= DISMISSALS:
+        earlier = self._dismissed.get(camera, [])
+        recent = [(threat, at) for threat, at in earlier if abs(case.opened - at) < RAISED_FOR]
+        if all(abs(case.opened - at) >= APART for _, at in recent):
+            recent.append((case.sighting.threat, case.opened))
+        self._dismissed[camera] = recent
+        if len(recent) >= DISMISSALS:
             # By the middle one, so that a single large false alarm does not blind the camera.
-            usual = sorted(self._dismissed.pop(camera))[DISMISSALS // 2]
+            usual, _ = sorted(self._dismissed.pop(camera))[DISMISSALS // 2]
             self._raised[camera] = usual + (1 - usual) / 10, self._clock() + RAISED_FOR
 
     def _open(self, case: Case) -> None:
@@ -167,7 +184,7 @@ class Board:
 
     def _expire(self) -> None:
         while oldest := next(iter(self._cases.values()), None):
-            if self._room >= 0 and self._clock() - oldest.opened < LIFETIME:
+            if self._clock() - oldest.opened < LIFETIME:
                 return
             self._close(oldest, "expired")
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from camrig.system.swank.board import LEASE, LIFETIME, PER_CAMERA, RAISED_FOR, Board
+from camrig.system.swank.board import APART, LEASE, LIFETIME, PER_CAMERA, RAISED_FOR, Board
 from camrig.system.swank.sighting import Sighting
 
 
@@ -83,11 +83,29 @@ def test_a_camera_that_keeps_being_dismissed_needs_more_for_a_while(board, clock
     for id in range(3):
         board.add(sighting(id, 0.3, "scarecrow"))
         decide(board, id, False)
+        clock.now += APART
     for one in [sighting(3, 0.3, "scarecrow"), sighting(4, 0.6, "scarecrow"), sighting(5, 0.2)]:
         board.add(one)
     assert [one.id for one in iter(lambda: board.next("ann"), None)] == ["4", "5"]
     clock.now += RAISED_FOR
     assert board.threshold("scarecrow") is None
+
+
+@pytest.mark.parametrize("gap", [2, 86_400], ids=["one lorry", "a lorry a day"])
+def test_a_passing_lorry_does_not_blind_a_camera_to_people(board, clock, gap):
+    for id in range(5):
+        clock.now += gap
+        board.add(sighting(id, 0.8, "gate"))
+        decide(board, id, False)
+        assert board.threshold("gate") is None
+
+
+def test_a_busy_camera_keeps_its_worst_threat_beside_trifles_that_have_votes(board):
+    for id, threat in enumerate([0.1, 0.1, 0.9, 0.1, 0.1]):
+        board.add(sighting(id, threat, "busy"))
+        if id < 2:
+            board.vote("ann", str(id), False)
+    assert (sum(board.sizes()), board.next("bob").id) == (PER_CAMERA, "2")
 
 
 def test_a_busy_camera_keeps_the_sighting_that_has_votes(board, clock):
@@ -114,3 +132,15 @@ def test_pictures_are_bounded():
     for id in range(5):
         board.add(sighting(id))
     assert [one.id for one in iter(lambda: board.next("ann"), None)] == ["3", "4"]
+
+
+def test_a_flood_of_pictures_drops_neither_the_worst_nor_one_that_is_looked_at():
+    board = Board(5, max_bytes=400)
+    board.add(sighting("shown", 0.1))
+    board.next("ann")
+    board.add(sighting("worst", 0.9))
+    for id in range(1000):
+        board.add(sighting(id, 0.3))
+        assert sum(board.sizes()) <= 100
+    assert board.vote("ann", "shown", True)
+    assert board.next("bob").id == "worst"
