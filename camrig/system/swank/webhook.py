@@ -1,6 +1,7 @@
 """Posts each stored alert to a URL, at least once."""
 
 import asyncio
+import itertools
 import logging
 import math
 import os
@@ -21,7 +22,9 @@ _TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=2)
 class Webhook:
     def __init__(self, url: str, alerts: Alerts) -> None:
         self._url, self._alerts = url, alerts
-        self._queue: asyncio.Queue[Alert] = asyncio.Queue()
+        # New alerts go first, or each would wait out a back-off for every one that is refused.
+        self._queue: asyncio.PriorityQueue[tuple[bool, int, Alert]] = asyncio.PriorityQueue()
+        self._turns = itertools.count()
         self.unsent = 0
         self.problem = ""  # never with the URL, which may be a secret
         for alert in alerts.unsent():
@@ -29,7 +32,10 @@ class Webhook:
 
     def send(self, alert: Alert) -> None:
         self.unsent += 1
-        self._queue.put_nowait(alert)
+        self._enqueue(alert, tried=False)
+
+    def _enqueue(self, alert: Alert, tried: bool) -> None:
+        self._queue.put_nowait((tried, next(self._turns), alert))
 
     async def deliver(self) -> None:
         backoff, lasted = Backoff(first=0.25, cap=4, steady=1), 0.0
@@ -38,13 +44,13 @@ class Webhook:
             headers["Authorization"] = f"Bearer {token}"
         async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT) as session:
             while True:
-                alert = await self._queue.get()
+                *_, alert = await self._queue.get()
                 problem = await self._post(session, alert)
                 if problem and problem != self.problem:
                     log.warning("the webhook %s; trying again", problem)
                 self.problem = problem
                 if problem:
-                    self._queue.put_nowait(alert)  # last, so that it holds up no other
+                    self._enqueue(alert, tried=True)
                     await asyncio.sleep(backoff.after(lasted))
                 else:
                     self._alerts.mark_sent(alert.id)
