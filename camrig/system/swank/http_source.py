@@ -1,6 +1,7 @@
 """One HTTP connection to a camera, read in few, large pieces."""
 
 import asyncio
+import math
 import re
 import socket
 import time
@@ -15,6 +16,7 @@ from camrig.system.swank.sink import READ_EVERY, SILENCE, Sink
 from camrig.system.swank.splitters import choose_splitter
 
 CONNECT_TIMEOUT = 1.5  # room for the kernel to repeat a lost SYN, after 1 s
+NO_FRAME = 30.0  # seconds; ample for a key frame on a congested path
 _MAX_HEAD = 16 << 10
 _MAX_LOW_WATER = 512 << 10
 _HEAD_END = re.compile(rb"\r?\n\r?\n")
@@ -52,12 +54,17 @@ async def read(camera: Camera, sink: Sink) -> None:
             while len(first) < 4:
                 first += unwrap(await _receive(sock))
         splitter = choose_splitter("".join(answer.headers("content-type")).lower(), first)
+        due = math.inf  # the first frame may take a whole GOP
 
         def take(body: bytes) -> None:
+            nonlocal due
             if sink.recording:
                 sink.recording.put(splitter.format, body)
             if (frames := splitter.feed(body, sink.sparse)) and splitter.codec:
                 sink.take(splitter.codec, frames)
+                due = time.monotonic() + NO_FRAME
+            elif time.monotonic() > due:  # its encoder has hung, while sound or padding goes on
+                raise TimeoutError(f"it sent data but no picture for {NO_FRAME:.0f} s")
 
         take(first)
         await _pump(sock, lambda data: take(unwrap(data)))
@@ -150,6 +157,9 @@ async def _pump(sock: socket.socket, take: Callable[[bytes], None]) -> None:
     finally:
         timer.cancel()
         loop.remove_reader(sock.fileno())
+        # `collect` refers to itself, so it lasts until a full collection. Through these two, so
+        # would the connection's buffers.
+        take, failed = (lambda _: None), loop.create_future()
 
 
 def _unless_closed(data: bytes) -> bytes:
