@@ -10,7 +10,7 @@ import psutil
 log = logging.getLogger(__name__)
 
 _LEAST = 1 / 16  # every camera is still looked at now and then
-_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 class Shedder:
@@ -37,12 +37,19 @@ class Shedder:
 
 
 def free_memory() -> int:
-    """Of the machine, or of the container or service (cgroup v2) if that has less."""
+    """Of the machine, or of a container, service or slice (cgroup v2) around us that has less."""
     free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # no cgroup v2, or its limit is "max"
-        group = _CGROUP / Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
-        limit = int((group / "memory.max").read_text())
-        stat = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
-        used = int((group / "memory.current").read_text()) - int(stat["file"])
-        free = min(free, limit - used)
+    with suppress(OSError):
+        own = Path(_MEMBERSHIP.read_text().rpartition("0::/")[2].strip())
+        for group in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no cgroup v2, or its limit is "max"
+                free = min(free, _room(_CGROUP / group))
     return int(free)
+
+
+def _room(group: Path) -> int:
+    limit = int((group / "memory.max").read_text())
+    stat = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+    # "file" includes shared memory, such as the detectors' memories, which cannot be dropped.
+    cache = int(stat["file"]) - int(stat.get("shmem", 0))
+    return limit - int((group / "memory.current").read_text()) + cache

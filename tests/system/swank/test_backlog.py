@@ -1,3 +1,4 @@
+from camrig.system.swank import shedding
 from camrig.system.swank.backlog import Backlog
 from camrig.system.swank.messages import Chunk
 from camrig.system.swank.shedding import Shedder
@@ -34,3 +35,18 @@ def test_shedding_backs_off_is_fair_and_recovers():
     for _ in range(5):
         shedder.adjust(None)
     assert all(shedder.admit("gate-1") for _ in range(10))
+
+
+def test_free_memory_heeds_the_limit_of_a_slice_and_counts_shared_memory(tmp_path, monkeypatch):
+    (tmp_path / "a.slice/swank").mkdir(parents=True)
+    for name, text in {
+        "membership": "0::/a.slice/swank\n",
+        "a.slice/swank/memory.max": "max\n",
+        "a.slice/memory.max": "1000\n",
+        "a.slice/memory.current": "900\n",
+        "a.slice/memory.stat": "anon 600\nfile 300\nshmem 250\n",
+    }.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(shedding, "_CGROUP", tmp_path)
+    monkeypatch.setattr(shedding, "_MEMBERSHIP", tmp_path / "membership")
+    assert shedding.free_memory() == 150
