@@ -28,7 +28,7 @@ def authorization(camera: Camera, headers: list[str]) -> str:
         if scheme:
             offers.append({"scheme": scheme.lower()})
         elif offers:
-            offers[-1][name.lower()] = quoted or bare
+            offers[-1].setdefault(name.lower(), quoted or bare)  # a repeat is another scheme's
     for algorithm, function in _HASHES.items():
         for offer in offers:
             named = offer.get("algorithm", "MD5").upper().removesuffix("-SESS")
@@ -47,7 +47,8 @@ def _digest(camera: Camera, offer: dict[str, str], function: str) -> str:
     secret, request = hashed(camera.user, realm, camera.password), hashed("GET", camera.target)
     if offer.get("algorithm", "").upper().endswith("-SESS"):
         secret = hashed(secret, nonce, ours)
-    quoted = {"username": camera.user, "realm": realm, "nonce": nonce, "uri": camera.target}
+    user = re.sub(r'["\\]', r"\\\g<0>", camera.user)  # RFC 9110, 5.6.4
+    quoted = {"username": user, "realm": realm, "nonce": nonce, "uri": camera.target}
     bare = {"algorithm": offer["algorithm"]} if "algorithm" in offer else {}
     if "qop" in offer:
         bare |= {"qop": "auth", "nc": "00000001"}

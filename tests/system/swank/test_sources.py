@@ -36,6 +36,20 @@ def test_digest_gives_the_answer_in_rfc_2069s_manner_and_basic_is_a_last_resort(
     assert authorization(replace(camera, password="a"), ["Basic"]) == "Basic TXVmYXNhOmE="
 
 
+def test_digest_prefers_sha_256_and_gives_the_answer_in_rfc_7616(monkeypatch):
+    ours = "f2/wE4q74E6zIJEtWaHKaf5wv/H5QzzpXusqGemxURZJ"
+    monkeypatch.setattr("secrets.token_hex", lambda _: ours)
+    camera = parse_camera("gate", "http://localhost/dir/index.html", "Mufasa", "Circle of Life")
+    offers = [
+        f'Digest realm="http-auth@example.org", qop="auth, auth-int", algorithm={algorithm}, '
+        'nonce="7ypf/xlj9XXwfDPEoM4URrv/xwf94BcCAzFZH4GiTo0v"'
+        for algorithm in ["MD5", "SHA-256"]
+    ]
+    answer = authorization(camera, [*offers, 'Bearer realm="other"'])
+    assert "753927fa0e85d155564e2e272a28d1802ca10daf4496794697cf8db5856cb6c1" in answer
+    assert r'username="site\\ann"' in authorization(replace(camera, user=r"site\ann"), offers)
+
+
 def test_probe_reads_what_real_cameras_send(tmp_path):
     groups = {name: {"count": 1, "video": SMALL} | its for name, its in GROUPS.items()}
     zones = {"site": {"cameras": groups, "hosts": {"box": {}}}}
