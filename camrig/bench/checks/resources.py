@@ -1,9 +1,10 @@
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
+from statistics import fmean
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -14,7 +15,10 @@ from camrig.emulator.model import Duration, Size, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
 
-_STRETCHES, _FEWEST_SAMPLES = 4, 3
+_STRETCHES = 32  # of each life; a multiple of four
+_FEWEST_SAMPLES = 12
+_LONG_LIFE = 10 * _STRETCHES  # samples; with fewer, a burst may fill a whole stretch
+_JUMPS = 4  # two helpers that start late, each across the end of a stretch
 _RESOURCES = "memory", "descriptors", "threads", "zombies"
 _values = attrgetter(*_RESOURCES)
 Slack = Annotated[int, Field(ge=0)]
@@ -33,20 +37,41 @@ class _Life:
         self.floors[stretch] = tuple(map(min, self.floors.get(stretch, values), values))
 
 
-def _grows(floors: Sequence[int], slack: int) -> bool:
-    """A leak adds about the same each time. A cache that is filling up adds less and less, and a
-    helper that starts late adds it all at once."""
-    steps = [later - earlier for earlier, later in pairwise(floors)]
-    keeps_on = min(steps) > slack / 10 and steps[-1] >= sum(steps) / len(steps) / 3
-    return keeps_on and sum(steps) > slack
+def _steps(floors: Iterable[int]) -> list[int]:
+    return [later - earlier for earlier, later in pairwise(floors)]
+
+
+def _without_jumps(steps: list[int], jumps: int) -> list[int]:
+    """A helper that starts late adds all at once. So the largest steps count as the next does."""
+    usual = sorted(steps)[-1 - jumps]
+    return [min(step, usual) for step in steps]
+
+
+def _grows(quarters: list[int], slack: int) -> bool:
+    """A leak adds about the same each time. A cache that is filling up adds less and less."""
+    steps = _steps(quarters)
+    keeps_on = len(steps) > 1 and min(steps) > slack / 10 and steps[-1] >= fmean(steps) / 3
+    return keeps_on and sum(_without_jumps(steps, 1)) > slack
+
+
+def _creeps(floors: list[int], slack: int) -> bool:
+    """Finds what quarters hide: a leak that begins late, rests, or follows a large start-up.
+
+    Only new heights that last count, so that a slow saw-tooth does not.
+    """
+    steps = _steps(min(height, floors[-1]) for height in accumulate(floors, max))
+    if len(steps) <= _JUMPS:
+        return False
+    steps = _without_jumps(steps, _JUMPS)
+    return sum(steps) > slack and fmean(steps[-len(steps) // 4 :]) >= fmean(steps) / 2
 
 
 class Resources(Check):
     """The processes' memory, descriptors, threads and zombies do not keep growing.
 
-    Each life of a process, after its `warm-up`, is cut into four stretches. It fails if the lowest
-    value rises from each stretch to the next by over a tenth of the slack, by more than the slack
-    in all, and is not levelling off. Lowest values ignore bursts, which are no leak.
+    Each life of a process is judged after its `warm-up`, by its lowest values, since bursts are no
+    leak. It fails if they rise by more than is allowed, a few sudden jumps aside, and are not
+    levelling off.
     """
 
     check: Literal["resources"] = "resources"
@@ -56,6 +81,8 @@ class Resources(Check):
     """The start of each life, which is not judged."""
     memory: Size = 20_000_000
     """The growth allowed."""
+    base_memory: Size = 0
+    """Growth up to this is not judged, for a process that loads its parts as it needs them."""
     descriptors: Slack = 10
     """The growth allowed."""
     threads: Slack = 5
@@ -69,26 +96,37 @@ class Resources(Check):
 
     def judge(self, run: RunRecord) -> Result:
         names = run.targets.processes(self.target)
-        judged, leaks = set(), {}
+        longest: dict[str, float] = {}
+        leaks = {}
         for (name, _), life in self._lives(run, set(names)).items():
-            if life.samples >= _STRETCHES * _FEWEST_SAMPLES:
-                judged.add(name)
-                by_resource = zip(*life.floors.values(), strict=True)
-                for resource, floors in zip(_RESOURCES, by_resource, strict=True):
-                    if _grows(floors, getattr(self, resource)):
-                        shown = [
-                            f"{n / 1e6:.0f} MB" if resource == "memory" else str(n) for n in floors
-                        ]
-                        period = f"from {run.clock(life.first)} to {run.clock(life.last)}"
-                        leaks[name, resource] = f"{name}: {resource} {', '.join(shown)} {period}"
+            if life.samples >= _FEWEST_SAMPLES:
+                longest[name] = max(longest.get(name, 0), life.last - life.first)
+                for resource, shown in self._leaks(life):
+                    period = f"from {run.clock(life.first)} to {run.clock(life.last)}"
+                    leaks[name, resource] = f"{name}: {resource} {shown} {period}"
         if leaks:
             growing = len({name for name, _ in leaks})
             return Result.failed(f"{growing} of {len(names)} keep growing", leaks.values())
-        if brief := [name for name in names if name not in judged]:
+        if brief := [name for name in names if name not in longest]:
             return Result.inconclusive(
                 f"{len(brief)} of {len(names)} lived too briefly to tell", brief
             )
-        return Result.passed(f"{len(names)} of {len(names)} are steady")
+        # A leak shows only within one life, however long the run.
+        span = f"each over {min(longest.values()):.0f} s or more of one life"
+        return Result.passed(f"{len(names)} of {len(names)} are steady, {span}")
+
+    def _leaks(self, life: _Life) -> Iterator[tuple[str, str]]:
+        """Each resource that grows, with its lowest values by quarter and at the end."""
+        for place, resource in enumerate(_RESOURCES):
+            slack, base = getattr(self, resource), self.base_memory if resource == "memory" else 0
+            floors = {stretch: max(each[place], base) for stretch, each in life.floors.items()}
+            by_quarter = groupby(floors, key=lambda stretch: 4 * stretch // _STRETCHES)
+            quarters = [min(floors[stretch] for stretch in its) for _, its in by_quarter]
+            fine = list(floors.values())
+            if _grows(quarters, slack) or (life.samples >= _LONG_LIFE and _creeps(fine, slack)):
+                values = [*quarters, fine[-1]]
+                shown = (f"{n / 1e6:.0f} MB" if resource == "memory" else str(n) for n in values)
+                yield resource, ", ".join(shown)
 
     def _lives(self, run: RunRecord, names: set[str]) -> dict[tuple[str, int], _Life]:
         """In two passes, so that no sample need be kept."""

@@ -1,3 +1,6 @@
+import math
+from random import Random
+
 import pytest
 
 from camrig.bench.checks.resources import Resources
@@ -8,13 +11,14 @@ from tests.rigs import camrig, checks, site, write
 MB = 10**6
 
 
-def judged(directory, memory, seconds=70, restarts=()):
+def judged(directory, memory, seconds=70, restarts=(), every=1, **options):
     story = Story(directory)
-    for second in range(seconds):
+    for second in range(0, seconds, every):
         if second in restarts:
             story.add(second - 0.5, e.ProcessStarted("nvr/rec", 9))
         story.add(second, e.Usage("nvr/rec", 0, int(memory(second)), 5, 1, 0))
-    return story.finish().judged_by(Resources(target="nvr/rec")).verdict
+    story.finish(seconds, seconds)
+    return story.judged_by(Resources(target="nvr/rec", **options)).verdict
 
 
 @pytest.mark.parametrize(
@@ -32,6 +36,36 @@ def judged(directory, memory, seconds=70, restarts=()):
 )
 def test_only_lasting_growth_fails(tmp_path, memory, verdict):
     assert judged(tmp_path, memory) == verdict
+
+
+HOURS = {  # megabytes, by the hour
+    "slow leak": (lambda h: 8 * h, "fail"),
+    "leak after a large start-up": (lambda h: 400 * (h > 0.1) + 15 * h, "fail"),
+    "leak that a late fault begins": (lambda h: 100 * max(h - 2.5, 0), "fail"),
+    "leak that rests": (lambda h: 50 * (min(h, 1) + max(h - 2, 0)), "fail"),
+    "leak at each fault": (lambda h: 10 * int(3 * h), "fail"),
+    "steady": (lambda h: 0, "pass"),
+    "drift and a late library": (lambda h: 3 * h + 120 * (h > 2.9), "pass"),
+    "two late helpers": (lambda h: 120 * (h > 3.2) + 120 * (h > 3.6), "pass"),
+    "cache that is full in two hours": (lambda h: 200 * min(h, 2), "pass"),
+    "heap that settles": (lambda h: 20 * math.log(h * 3600 + 1), "pass"),
+    "slow saw-tooth": (lambda h: 200 * (h % 1.35), "pass"),
+}
+
+
+@pytest.mark.parametrize("name", HOURS)
+def test_four_hours(tmp_path, name):
+    (shape, verdict), random = HOURS[name], Random(0)
+
+    def memory(second):
+        return (100 + shape(second / 3600) + 3 * random.random()) * MB
+
+    assert judged(tmp_path, memory, seconds=4 * 3600, every=40) == verdict
+
+
+@pytest.mark.parametrize(("base", "verdict"), [("300MB", "pass"), ("40MB", "fail")])
+def test_growth_below_the_base_is_not_judged(tmp_path, base, verdict):
+    assert judged(tmp_path, lambda t: 35 * MB + 3 * t * MB, base_memory=base) == verdict
 
 
 def test_a_restart_does_not_hide_a_leak(tmp_path):
