@@ -1,12 +1,15 @@
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import accumulate
+from math import inf
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from camrig.bench import lag
 from camrig.bench.checks.base import Check, Miss, Result
-from camrig.bench.outages import Outage, outages
+from camrig.bench.outages import outages
 from camrig.bench.watching import Watching
 from camrig.emulator.model import Duration, Target, below
 from camrig.emulator.record import RunRecord
@@ -74,15 +77,22 @@ class CamerasWatched(Check):
     def _duties(self, run: RunRecord) -> Iterator[_Duty]:
         watching = Watching(run, run.targets.hosts(self.by) if self.by else None)
         cut = outages(run, watching.clients)
+        ending = cache(lambda outage: f"the end of `{outage.label}` at {run.clock(outage.end)}")
         for camera in run.targets.cameras(self.target):
-            its: list[Outage] = cut.get(camera, [])
+            its = cut.get(camera, [])
+            by_start = sorted(its)
+            began = [outage.start for outage in by_start]
+            # For each count of outages that have begun, when the last of them is over.
+            over = [-inf, *accumulate((outage.end for outage in by_start), max)]
             starts = [(run.zero, "the start")]
-            starts += [(o.end, f"the end of `{o.label}` at {run.clock(o.end)}") for o in its]
+            starts += [(o.end, ending(o)) for o in its]
             starts.append((run.healed, "the end of the run"))
+            never = inf  # to find that out takes a search to the end of the record
             for start, occasion in starts:
-                seen = watching.first(camera, start)
+                seen = watching.first(camera, start) if start < never else None
+                never = never if seen else min(never, start)
                 met = seen and max(seen - _RESOLUTION, start)
-                until = min(met or float("inf"), start + self.within)
+                until = min(met or inf, start + self.within)
                 # A fault that got in the way takes the duty over, from its own end.
-                if not any(other.start < until and other.end > start for other in its):
+                if over[bisect_left(began, until)] <= start:
                     yield _Duty(camera, start, occasion, met)

@@ -56,6 +56,12 @@ def test_only_a_fault_in_the_way_excuses(story, effect, verdict):
     assert story.fault(0, 30, effect).watch(31, 80).finish().judged_by(CHECK).verdict == verdict
 
 
+def test_a_long_fault_takes_over_from_the_short_ones_within_it(story):
+    story.watch(0, 5).fault(5, 50, Isolate("nvr"))
+    story.fault(10, 12, HoldFrames("gate-1")).fault(20, 22, HoldFrames("gate-1"))
+    assert story.watch(51, 80).finish().judged_by(CHECK).verdict == "pass"
+
+
 def test_waits_for_recovery_but_not_for_ever(story):
     story.add(0, Phase("zero")).watch(0, 60).add(60, Phase("healed")).watch(60, 65, cameras=0)
     assert CHECK.recovering(story.record())
