@@ -44,27 +44,20 @@ class Recordings(Check):
     check: Literal["recordings"] = "recordings"
     target: Target = ["*"]
     """The cameras."""
-    """The cameras."""
     host: str | None = None
     """Whose directory has the files. Without it, every host's."""
-    """The host whose directory has the files. Every host, if not given."""
     dir: FilePath | None = None
-    """A directory instead, relative to the scenario."""
     """A directory instead, relative to the scenario."""
     files: Globs | None = None
     """Globs below that directory; `**/*.mp4` goes down. Without it, video and JPEG files at any
     depth."""
-    """Globs below that directory. Video and JPEG files at any depth, if not given."""
     stream: Literal["main", "sub"] = "main"
     """Which stream the recorder stores."""
-    """The stream that is recorded."""
     max_gap: Duration = 5
-    """The longest that footage may be missing at one time."""
     """The longest gap, beyond a fault's own duration."""
     max_lost: Duration | None = None
-    """A limit on all of one camera's gaps together."""
-    """For all of a camera's gaps together. If not given, those that no fault explains may add up
-    to `max-gap`, or to 1% of the run if that is more."""
+    """A limit on all of one camera's gaps together. Without it, those that no fault explains may
+    add up to `max-gap`, or to 1% of the run if that is more."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
