@@ -1,6 +1,5 @@
 """The run record: `events.jsonl`, which only the init appends to, and the logs beside it."""
 
-import os
 import re
 import time
 from collections import defaultdict
@@ -12,10 +11,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from camrig.emulator.effects import AnyEffect
 from camrig.emulator.events import (
     FORMAT,
     AnyEvent,
     Event,
+    FaultBegan,
     FramesDropped,
     Phase,
     Reported,
@@ -34,16 +35,33 @@ EVENTS = "events.jsonl"
 # Nearly all of a long record. Lags are few, and are looked through again for every miss.
 _PLENTIFUL = (Usage, Taking, Traffic, Reported, Turns, FramesDropped)
 _BLOCK = 1 << 18
+# A word that is cut goes whole: what is left of a password would not be recognised and hidden.
+_WORD = re.compile(r"[^\s\"',]*")
 
 
 def log_path(directory: Path, process: str) -> Path:
     return directory / "logs" / f"{process}.log"
 
 
-def tail(path: Path, lines: int = 10) -> list[str]:
+def shortened(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    return _WORD.sub("", text[longest::-1], count=1)[::-1]
+
+
+def log_lines(path: Path, start: int, size: int) -> list[str]:
+    """Those in that many bytes, of which some may lie before the file's start."""
     with open(path, "rb") as log:
-        log.seek(max(log.seek(0, os.SEEK_END) - 400 * lines, 0))
-        return log.read().decode(errors="replace").splitlines()[-lines:]
+        size += start - log.seek(max(start, 0))
+        part = log.read(size + 1)
+    text = part.decode(errors="replace")
+    if len(part) > size:
+        text = shortened(text, len(text) - 1)
+    return (_WORD.sub("", text, count=1) if start > 0 else text).splitlines()
+
+
+def tail(path: Path, lines: int = 10) -> list[str]:
+    return log_lines(path, path.stat().st_size - 400 * lines, 400 * lines)[-lines:]
 
 
 class Recorder:
@@ -107,6 +125,7 @@ class RunRecord:
             kind: _OnDisk(directory / EVENTS, kind) for kind in _PLENTIFUL
         }
         self._phases: dict[str, float] = {}
+        self._effects: dict[AnyEffect, AnyEffect] = {}
         self._offset = 0
         self._decoder = msgspec.json.Decoder(AnyEvent)
         self.refresh()
@@ -134,6 +153,8 @@ class RunRecord:
                     its.note(start, self._offset)
                 if isinstance(event, Phase):
                     self._phases[event.name] = event.at
+                elif isinstance(event, FaultBegan):  # each cut of a zone names every node anew
+                    event.effects = [self._effects.setdefault(e, e) for e in event.effects]
                 self.latest = max(self.latest, event.at)
 
     def events(self, kind: type[E]) -> Sequence[E]:

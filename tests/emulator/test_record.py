@@ -1,6 +1,7 @@
 import tracemalloc
 
 from camrig.emulator import events as e
+from camrig.emulator.effects import Drop
 from tests.bench.records import Story
 
 
@@ -36,3 +37,10 @@ def test_samples_are_not_held_in_memory(tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < (tmp_path / "events.jsonl").stat().st_size / 3
+
+
+def test_a_fault_that_recurs_is_held_once(tmp_path):
+    story, cut = Story(tmp_path), Drop(("nvr",), ("gate-1", "gate-2"))
+    first, second = story.fault(1, 2, cut).fault(3, 4, cut).record().events(e.FaultBegan)
+    assert first.effects == [cut]
+    assert first.effects[0] is second.effects[0]

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from camrig.bench.checks.base import Check, Result, cut_short
 from camrig.emulator.model import Target, below
-from camrig.emulator.record import RunRecord
+from camrig.emulator.record import RunRecord, shortened
 from camrig.emulator.targets import Targets
 from camrig.emulator.topology import Pattern
 
@@ -64,4 +64,4 @@ def _matches(run: RunRecord, process: str, pattern: str) -> Iterator[str]:
     with open(run.log(process), encoding="utf-8", errors="replace") as log:
         for number, line in enumerate(log, 1):
             if search(line):
-                yield f"{process}:{number}: {line.strip()[:200]}"
+                yield f"{process}:{number}: {shortened(line.strip(), 200)}"
