@@ -11,6 +11,7 @@ from camrig.emulator.targets import Targets
 Schedule = list[Fault]
 Oracle = Callable[[Iterable[Schedule]], Schedule | None]  # one of these that fails, if any does
 _SHORTEST = 0.5
+_NEAREST = 120.0  # seconds; more than a storm and its calm
 
 
 def end(schedule: Schedule) -> float:
@@ -25,6 +26,18 @@ def compact(schedule: Schedule, longest_gap: float) -> Schedule:
         busy_until = max(busy_until, end([fault]))
         moved.append(fault.model_copy(update={"at": round(fault.at - saved, 3)}))
     return moved
+
+
+def around(schedule: Schedule, moment: float) -> Iterator[Schedule]:
+    """Ever more of the faults near that time, and mostly before it, short of all of them."""
+    reach, size = _NEAREST, 0
+    while True:
+        near = [f for f in schedule if end([f]) >= moment - reach and f.at <= moment + reach / 2]
+        if len(near) == len(schedule):
+            return
+        if len(near) > size:
+            yield near
+        reach, size = 2 * reach, len(near)
 
 
 def _parts(items: Sequence[object], count: int) -> list[tuple[int, int]]:

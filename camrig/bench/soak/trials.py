@@ -14,19 +14,21 @@ from typing import NamedTuple
 from camrig.bench import ramps, whole_run
 from camrig.bench.outcome import Outcome
 from camrig.bench.play import Observer
+from camrig.bench.report.excerpts import moment
 from camrig.bench.scenario import Scenario
 from camrig.bench.soak import shrink
 from camrig.bench.soak.aim import as_it_struck, changed
 from camrig.bench.soak.shrink import Schedule, Shrinker
 from camrig.emulator.layout import lay_out
 from camrig.emulator.targets import Targets
-from camrig.errors import RigError
+from camrig.errors import RigError, UsageError
 
 _TAIL = 2.0  # seconds of run after the last fault; recovery is awaited beyond that
 _TIGHT_GAP = 2.0
 _MISS = 0.1  # the chance that we accept of passing over a schedule that fails as often as the first
 _MOST_TRIES = 5
 _MOST_UNDECIDED = 2
+_LAST_COUNT = 0.25  # the most of the budget that is kept back for it
 _FAILS, _PASSES = "fails", "does not fail"
 
 
@@ -40,8 +42,9 @@ class Shrunk(NamedTuple):
     runs: int
 
 
-def _failing(outcome: Outcome) -> set[str]:
-    return {check.name for check in outcome.checks if check.verdict == "fail"}
+def _failing(outcome: Outcome) -> set[tuple[int, str]]:
+    """With their places, since a scenario may have several checks of one kind."""
+    return {(n, check.name) for n, check in enumerate(outcome.checks) if check.verdict == "fail"}
 
 
 class Trials:
@@ -56,6 +59,8 @@ class Trials:
         self._scenario = scenario
         self._failed = _failing(outcome)
         self._ran = min(outcome.seconds, scenario.duration)
+        moments = (moment(check) for check in outcome.checks if check.verdict == "fail")
+        self._moment = min((each for each in moments if each is not None), default=self._ran)
         self._scratch = scratch
         self._ramped = max((step.at for step in ramps.steps(scenario)), default=0)
         self._plan = lay_out(scenario)
@@ -65,35 +70,52 @@ class Trials:
         self._tries = 1
         self._gap = _TIGHT_GAP
         self._deadline = math.inf
-        self._slowest = 0.0
+        self._overhead = 0.0  # the most that a trial has taken beyond its duration
         self._passed: set[str] = set()
         self.interrupted = threading.Event()
 
     def shrink(self, budget: float, repeats: int) -> Shrunk | None:
         """None if the failure does not come back. No trial starts that the budget cannot hold."""
-        self._deadline = time.monotonic() + budget
+        self._deadline = deadline = time.monotonic() + budget
         targets = Targets.of(self._plan)
-        whole = self._as_it_ran(targets)
-        for gap in (_TIGHT_GAP, math.inf):  # a failure may need the idle time too
-            self._gap = gap
-            failures = sum(self._run([whole] * repeats))
-            if failures or self.interrupted.is_set() or time.monotonic() > self._deadline:
-                break
-        if not failures:
+        first, results = self._reproduce(self._as_it_ran(targets), repeats)
+        if not any(results):
             return None
-        if failures < repeats:
-            self._tries = min(math.ceil(math.log(_MISS, 1 - failures / repeats)), _MOST_TRIES)
-        self._deadline -= self._slowest * math.ceil(repeats / self._jobs)  # for the last count
-        shrinker = Shrinker(whole, targets, self._first_failing)
+        if not all(results):
+            passing = results.count(False) / len(results)
+            self._tries = min(math.ceil(math.log(_MISS, passing)), _MOST_TRIES)
+        last_count = self._cost(first) * math.ceil(repeats / self._jobs)
+        self._deadline -= min(last_count, _LAST_COUNT * budget)
+        shrinker = Shrinker(first, targets, self._first_failing)
         try:
             shrinker.shrink()
         except OutOfTime:
             self._say("stopped early: the result may not be the smallest")
-        if self.interrupted.is_set():
-            return Shrunk(self._with(shrinker.best), 0, 0)
-        if shrinker.best is not whole:
-            failures = sum(self._run([shrinker.best] * repeats))
-        return Shrunk(self._with(shrinker.best), failures, repeats)
+        self._deadline = deadline
+        if shrinker.best is not first:
+            results = self._repeat(shrinker.best, repeats)
+        return Shrunk(self._with(shrinker.best), sum(results), len(results))
+
+    def _reproduce(self, whole: Schedule, repeats: int) -> tuple[Schedule, list[bool]]:
+        """A schedule to start from, and which of its runs failed. No budget holds hours of soak,
+        so the faults around the failure go first."""
+        results: list[bool] = []
+        few = min(self._jobs, repeats)
+        openings = [(near, _TIGHT_GAP, few) for near in shrink.around(whole, self._moment)]
+        # A failure may need the idle time too.
+        openings += [(whole, _TIGHT_GAP, repeats), (whole, math.inf, repeats)]
+        for schedule, self._gap, count in openings:
+            if self.interrupted.is_set():
+                break
+            if not self._fits(schedule):
+                why = f"a trial of {self._cost(schedule):.0f} s does not fit: raise --budget"
+                if not results:
+                    raise UsageError(why)
+                self._say(why)
+                break
+            if any(results := self._repeat(schedule, count)):
+                return schedule, results + self._repeat(schedule, repeats - count)
+        return whole, results
 
     def _as_it_ran(self, targets: Targets) -> Schedule:
         faults = []
@@ -110,11 +132,26 @@ class Trials:
         duration = round(shrink.end(faults) + _TAIL, 2) if self._gap < math.inf else self._ran
         return self._scenario.playing(faults, max(duration, self._ramped + _TAIL))
 
+    def _cost(self, schedule: Schedule) -> float:
+        return self._with(schedule).duration + self._overhead
+
+    def _fits(self, schedule: Schedule) -> bool:
+        in_time = time.monotonic() + self._cost(schedule) <= self._deadline
+        return in_time and not self.interrupted.is_set()
+
+    def _repeat(self, schedule: Schedule, count: int) -> list[bool]:
+        """Fewer, if time runs out."""
+        results: list[bool] = []
+        while len(results) < count and self._fits(schedule):
+            batch = self._run([schedule] * min(self._jobs, count - len(results)))
+            results += [] if self.interrupted.is_set() else batch
+        return results
+
     def _first_failing(self, schedules: Iterable[Schedule]) -> Schedule | None:
         fresh = (each for each in schedules if repr(each) not in self._passed)
         attempts = (each for each in fresh for _ in range(self._tries))
         while batch := list(islice(attempts, self._jobs)):
-            if self.interrupted.is_set() or time.monotonic() + self._slowest > self._deadline:
+            if not all(map(self._fits, batch)):
                 raise OutOfTime
             for schedule, failed in zip(batch, self._run(batch), strict=True):
                 if failed:
@@ -123,7 +160,6 @@ class Trials:
         return None
 
     def _run(self, schedules: list[Schedule]) -> list[bool]:
-        self._slowest = 0.0
         with ThreadPoolExecutor(self._jobs) as pool:
             return list(pool.map(self._fails, schedules))
 
@@ -135,12 +171,10 @@ class Trials:
         """
         scenario = self._with(schedule)
         for _ in range(_MOST_UNDECIDED):
-            if self.interrupted.is_set():
-                break
             began, result = time.monotonic(), self._try(scenario)
-            self._slowest = max(self._slowest, time.monotonic() - began)
+            self._overhead = max(self._overhead, time.monotonic() - began - scenario.duration)
             self._say(f"{len(schedule):4} faults in {scenario.duration:5.1f} s: {result}")
-            if result in (_FAILS, _PASSES) or time.monotonic() + self._slowest > self._deadline:
+            if result in (_FAILS, _PASSES) or not self._fits(schedule):
                 return result == _FAILS and not self.interrupted.is_set()
         return False
 

@@ -1,9 +1,13 @@
 from itertools import count
+from types import SimpleNamespace
+
+import pytest
 
 from camrig.bench import whole_run
 from camrig.bench.outcome import Judged, Outcome
+from camrig.bench.soak import trials
 from camrig.bench.soak.trials import Trials
-from camrig.errors import RigError
+from camrig.errors import RigError, UsageError
 from tests.rigs import scenario, site
 
 
@@ -30,3 +34,50 @@ def test_a_trial_that_decides_nothing_is_made_again(tmp_path, monkeypatch):
     shrunk = Trials(failed, outcome("log", "fail"), tmp_path, 1, print).shrink(600, 2)
     assert [fault.target for fault in shrunk.scenario.faults] == [["cam-3"]]
     assert (shrunk.failures, shrunk.runs) == (2, 2)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Trials take 30 s beyond their duration. The first check fails if cam-2 was stalled, and the
+    second, of the same kind, if nothing was."""
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+
+    def run(tried, directory, *_):
+        clock.now += tried.duration + 30
+        guilty = any(fault.target == ["cam-2"] for fault in tried.faults)
+        result = outcome("log", "fail" if guilty else "pass")
+        result.checks += outcome("log", "pass" if tried.faults else "fail").checks
+        return whole_run.Finished(result, directory, None)
+
+    monkeypatch.setattr(whole_run, "run", run)
+    monkeypatch.setattr(trials, "time", clock)
+    return clock
+
+
+def four_hours(directory, cause, evidence):
+    faults = [
+        {"at": at, "for": 40, "fault": "stall", "target": "cam-2" if at == cause else "cam-1"}
+        for at in range(0, 14400, 60)
+    ]
+    failed = Outcome(1, "fail", 0, "rig", 14400, [Judged("log", "fail", "", evidence)], [])
+    return Trials(
+        scenario(site(count=2), faults=faults, duration=14400), failed, directory, 1, print
+    )
+
+
+@pytest.mark.parametrize(("cause", "evidence"), [(6000, ["it died at 6200.0 s"]), (14280, [])])
+def test_hours_of_soak_shrink_within_the_budget(tmp_path, clock, cause, evidence):
+    shrunk = four_hours(tmp_path, cause, evidence).shrink(4800, 4)
+    assert [fault.target for fault in shrunk.scenario.faults] == [["cam-2"]]
+    assert (shrunk.failures, shrunk.runs) == (4, 4)
+    assert clock.now <= 4800
+
+
+def test_a_cause_that_is_out_of_reach_does_not_overrun_the_budget(tmp_path, clock):
+    assert four_hours(tmp_path, 0, []).shrink(4800, 4) is None
+    assert 0 < clock.now <= 4800
+
+
+def test_a_budget_that_holds_no_trial_is_refused(tmp_path, clock):
+    with pytest.raises(UsageError, match="raise --budget"):
+        four_hours(tmp_path, 0, []).shrink(10, 4)
