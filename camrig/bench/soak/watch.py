@@ -12,6 +12,7 @@ from camrig.bench import scenario_file, verdict
 from camrig.bench.scenario import Scenario
 from camrig.bench.soak.draw import calm_ends
 from camrig.emulator.record import RunRecord
+from camrig.errors import RigError
 
 _FAILED = 10
 _BUDGET = 0.05  # of the time may go into judging, so a long soak is looked at less often
@@ -29,10 +30,11 @@ class Watch:
         self._stop = threading.Event()
         self._pool = ThreadPoolExecutor(len(scenario.checks) + 1)
         checks = scenario.checks if scenario.is_soak else []
-        self._followers = [self._pool.submit(check.follow, run, self._stop) for check in checks]
+        self._followers = {self._pool.submit(c.follow, run, self._stop): c.check for c in checks}
 
     def reason_to_stop(self, elapsed: float) -> str | None:
         """The name of the phase to mark, if the soak should stop."""
+        self._heed_followers()
         if shutil.disk_usage(self._directory).free < self._floor:
             return "low-disk"
         if self._judge and (status := self._judge.poll()) is not None:
@@ -54,8 +56,13 @@ class Watch:
             self._judge.wait()
         self._stop.set()
         self._pool.shutdown()
-        for follower in self._followers:
-            follower.result()
+        self._heed_followers()
+
+    def _heed_followers(self) -> None:
+        """Without one, evidence is being lost, and the program would get the blame."""
+        for follower, check in self._followers.items():
+            if follower.done() and (error := follower.exception()):
+                raise RigError(f"{check} could not keep its evidence: {error!r}") from error
 
 
 def _has_failed(directory: Path) -> bool:
