@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from camrig.emulator.events import Lag, RigBroke
+from camrig.emulator.events import RigBroke
 from camrig.emulator.record import RunRecord
 
 _NOTICEABLE = 0.1  # seconds; ordinary scheduling stays far below it
@@ -17,7 +17,7 @@ def excuse(run: RunRecord, start: float, end: float) -> str | None:
     """How the emulator fell behind in that period, if it did."""
     if broke := [event for event in run.events(RigBroke) if event.at < end]:
         return f"the rig broke: {broke[0].reason}"
-    reports = [lag for lag in run.events(Lag) if lag.at > start and lag.since < end]
+    reports = run.lags(start, end)
     starved = sum(
         min(lag.at, end) - max(lag.since, start) for lag in reports if lag.source == "machine"
     )

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from camrig.emulator.events import (
     Event,
     FaultBegan,
     FramesDropped,
+    Lag,
     Phase,
     Reported,
     RigBegan,
@@ -32,7 +34,7 @@ from camrig.errors import UsageError
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
 EVENTS = "events.jsonl"
-# Nearly all of a long record. Lags are few, and are looked through again for every miss.
+# With the lags, nearly all of a long record.
 _PLENTIFUL = (Usage, Taking, Traffic, Reported, Turns, FramesDropped)
 _BLOCK = 1 << 18
 # A word that is cut goes whole: what is left of a password would not be recognised and hidden.
@@ -91,7 +93,7 @@ class _OnDisk(Sequence[E]):
         self._lines = re.compile(rb'\n(\{"event":"%s".*)' % kind.__name__.encode())
         self._count = self._start = self._stop = 0
 
-    def note(self, start: int, stop: int) -> None:
+    def note(self, event: E, start: int, stop: int) -> None:
         """There is one more, between those bytes."""
         self._count, self._start, self._stop = self._count + 1, self._start or start, stop
 
@@ -99,9 +101,11 @@ class _OnDisk(Sequence[E]):
         return self._count
 
     def __iter__(self) -> Iterator[E]:
-        stop = self._stop
+        return self._read(self._start, self._stop)
+
+    def _read(self, start: int, stop: int) -> Iterator[E]:
         with open(self._path, "rb") as file:
-            file.seek(self._start)
+            file.seek(start)
             while block := file.read(min(_BLOCK, stop - file.tell())):
                 rest = b"" if block.endswith(b"\n") else file.readline()
                 lines = self._lines.findall(b"".join((b"\n", block, rest)))
@@ -114,6 +118,35 @@ class _OnDisk(Sequence[E]):
         return reversed(list(self))
 
 
+@dataclass
+class _Part:
+    start: int  # bytes
+    stop: int
+    since: float
+    until: float
+
+
+class _Lags(_OnDisk[Lag]):
+    """They are looked up by time for every miss, so each block of the file notes what it covers."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, Lag)
+        self._parts: list[_Part] = []
+
+    def note(self, event: Lag, start: int, stop: int) -> None:
+        super().note(event, start, stop)
+        if not self._parts or stop - self._parts[-1].start > _BLOCK:
+            self._parts.append(_Part(start, stop, event.since, event.at))
+        part = self._parts[-1]
+        part.stop = stop
+        part.since, part.until = min(part.since, event.since), max(part.until, event.at)
+
+    def during(self, start: float, end: float) -> list[Lag]:
+        parts = (part for part in self._parts if part.until > start and part.since < end)
+        lags = (lag for part in parts for lag in self._read(part.start, part.stop))
+        return [lag for lag in lags if lag.at > start and lag.since < end]
+
+
 class RunRecord:
     """A run's directory, for reading. The run may be going on, or may have been killed."""
 
@@ -124,6 +157,7 @@ class RunRecord:
         self._on_disk: dict[type, _OnDisk[Any]] = {
             kind: _OnDisk(directory / EVENTS, kind) for kind in _PLENTIFUL
         }
+        self._on_disk[Lag] = self._lags = _Lags(directory / EVENTS)
         self._phases: dict[str, float] = {}
         self._effects: dict[AnyEffect, AnyEffect] = {}
         self._offset = 0
@@ -150,7 +184,7 @@ class RunRecord:
                 if (its := self._on_disk.get(type(event))) is None:
                     self._events[type(event)].append(event)
                 else:
-                    its.note(start, self._offset)
+                    its.note(event, start, self._offset)
                 if isinstance(event, Phase):
                     self._phases[event.name] = event.at
                 elif isinstance(event, FaultBegan):  # each cut of a zone names every node anew
@@ -161,6 +195,10 @@ class RunRecord:
         """Samples and reports are not held in memory: go through them once, and keep little."""
         found: Sequence[Any] = self._on_disk.get(kind) or self._events[kind]
         return found
+
+    def lags(self, start: float, end: float) -> list[Lag]:
+        """Those that overlap that period."""
+        return self._lags.during(start, end)
 
     def reports(self, kind: type[T]) -> list[tuple[float, T]]:
         """What workloads wrote that reads as that type (a tagged Struct, say), with its time."""

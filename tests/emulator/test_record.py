@@ -2,7 +2,7 @@ import tracemalloc
 
 from camrig.emulator import events as e
 from camrig.emulator.effects import Drop
-from tests.bench.records import Story
+from tests.bench.records import ZERO, Story
 
 
 def samples(story, seconds):
@@ -44,3 +44,10 @@ def test_a_fault_that_recurs_is_held_once(tmp_path):
     first, second = story.fault(1, 2, cut).fault(3, 4, cut).record().events(e.FaultBegan)
     assert first.effects == [cut]
     assert first.effects[0] is second.effects[0]
+
+
+def test_lags_are_found_by_time_wherever_they_lie(tmp_path):
+    story = Story(tmp_path).lag(0, 6000).add(6000, e.Lag(ZERO + 9, "wire", 0, 5991))
+    found = story.record().lags(ZERO + 10, ZERO + 12)
+    assert [lag.at - ZERO for lag in found] == [11, 12, 6000]
+    assert len(story.record().lags(0, ZERO + 6000)) == 6001

@@ -37,6 +37,7 @@ jobs:
         run: camrig soak "$SCENARIO" --duration 4h --seed ${{ github.run_number }}${{ matrix.seed }}
       - name: Shrink the failure
         if: failure() && steps.soak.outcome == 'failure'
+        timeout-minutes: 90  # so that the job has time left to upload
         run: camrig shrink runs/latest --budget 80m --out shrunk
       # Named one by one: the rest of a run holds footage, logs and the scenario's passwords.
       - uses: actions/upload-artifact@v4
