@@ -109,7 +109,10 @@ def key(name: str, operator: bool, revoke: bool, data: Path) -> None:
     from camrig.system.swank.keys import SECRET_VARIABLE, Keys, Login
 
     try:
-        if not (data / "secret").exists() and not os.environ.get(SECRET_VARIABLE):
+        has_secret = (data / "secret").exists()
+        if revoke and not has_secret and not (data / "lock").exists():
+            raise UsageError(f"no Swank has used {data}: give the server's --data")
+        if not has_secret and not os.environ.get(SECRET_VARIABLE):
             click.echo(f"Making a new secret: this key is for `serve --data {data}`.", err=True)
         if revoke:
             Keys(data).revoke(name)
@@ -146,9 +149,12 @@ def probe(url: str, frames: int, save: Path | None, patience: float) -> None:
     def show(codec: str, picture: Any) -> None:
         line = f"picture {(number := next(numbers))}: {codec}, {picture.width}x{picture.height}"
         if save:
-            save.mkdir(parents=True, exist_ok=True)
             path = save / f"{number:04}.jpg"
-            path.write_bytes(pictures.encode(picture, quality=92, longest=1 << 16))
+            try:
+                save.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(pictures.encode(picture, quality=92, longest=1 << 16))
+            except OSError as error:  # which is not the camera's fault
+                raise click.UsageError(f"cannot save {path}: {error.strerror}") from error
             line += f", saved as {path}"
         click.echo(line)
 
@@ -168,6 +174,7 @@ def detect(file: Path, interval: float, detector: str) -> None:
     from camrig.system.swank import offline, routines
 
     routines.try_loading(detector)
+    judged = False
     try:
         for number, (start, end, verdict) in enumerate(offline.verdicts(file, detector, interval)):
             if not number:
@@ -176,5 +183,8 @@ def detect(file: Path, interval: float, detector: str) -> None:
             click.echo(f"{start:.3f},{end:.3f},{verdict.threat:.3f},{reported}")
             if verdict.error:
                 click.echo(f"not judged at {end:.3f} s: {verdict.error}", err=True)
+            judged |= not verdict.error
     except ValueError as error:
         raise UsageError(f"{file}: {error}") from error
+    if not judged:
+        raise click.ClickException(f"none of {file} could be judged")

@@ -1,7 +1,9 @@
 """Frames from what PyAV can open: RTSP cameras and video files."""
 
 from collections.abc import Iterator
+from typing import Any
 
+import av
 from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
 
@@ -9,8 +11,14 @@ from camrig.system.swank import pictures
 from camrig.system.swank.frames import CODECS, SYNTAX, Codec, Frame
 
 
-def frames(container: InputContainer) -> Iterator[tuple[Codec, Frame]]:
-    """A codec that cameras do not use is turned into JPEGs."""
+def frames(location: str, **options: Any) -> Iterator[tuple[Codec, Frame]]:
+    """A codec that cameras do not use is turned into JPEGs. The options are `av.open`'s."""
+    # A file's title, or a camera's in its SDP, need not be UTF-8.
+    with av.open(location, "r", metadata_errors="replace", **options) as container:
+        yield from _frames(container)
+
+
+def _frames(container: InputContainer) -> Iterator[tuple[Codec, Frame]]:
     if not container.streams.video:
         raise ValueError("it holds no video")
     stream = container.streams.video[0]

@@ -18,11 +18,13 @@ from camrig.system.swank.sampler import Sampler
 def verdicts(path: Path, detector: str, interval: float) -> Iterator[tuple[float, float, Verdict]]:
     """Each chunk's start and end, in seconds from the first frame. Raises ValueError."""
     sampler, past = Sampler(path.name, interval), Past()
-    zero, start, at = None, 0.0, -math.inf
+    zero, start, at = None, 0.0, 0.0
     try:
-        with av.open(str(path.absolute())) as container, Apart("spawn") as apart:
-            for codec, frame in containers.frames(container):
-                zero = frame.pts if zero is None else zero
+        with Apart("spawn") as apart:
+            for codec, frame in containers.frames(str(path.absolute())):
+                # Time starts over where a camera restarted, or where recordings were joined.
+                if zero is None or (frame.key and frame.pts - zero < at):
+                    zero = frame.pts - at
                 at, spared = max(at, frame.pts - zero), sampler.spared
                 if chunk := sampler.take(codec, frame, at):
                     verdict, past, _ = _judged(apart, chunk, past, detector)

@@ -77,8 +77,7 @@ def _frames(camera: Camera) -> Iterator[tuple[Codec, Frame]]:
     login = f"{quote(camera.user, '')}:{quote(camera.password, '')}@" if camera.user else ""
     url = f"rtsp://{login}{camera.authority}{camera.target}"
     try:
-        with av.open(url, options=_OPTIONS, timeout=(_OPEN_TIMEOUT, SILENCE)) as container:
-            yield from containers.frames(container)
+        yield from containers.frames(url, options=_OPTIONS, timeout=(_OPEN_TIMEOUT, SILENCE))
     # The text of these errors quotes the URL, password and all.
     except av.HTTPUnauthorizedError:
         raise Refused(camera) from None

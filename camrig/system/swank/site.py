@@ -69,7 +69,7 @@ def application(desk: Desk, keys: Keys) -> web.Application:
 
     @routes.post("/api/login")
     async def log_in(request: web.Request) -> web.Response:
-        key = (await request.text()).strip()
+        key = (await request.read()).decode().strip()
         if not (login := keys.check(key)):
             raise web.HTTPUnauthorized(text="That key is wrong, or has been revoked.")
         response = _json(login._asdict())

@@ -1,11 +1,14 @@
 import csv
+import io
 import socket
 import subprocess
 import sys
 
+import av
 import pytest
 import simplejpeg
 
+from camrig.system.swank.keys import Keys
 from tests.support import CAMRIG
 from tests.system.swank.world import CONTENT_TYPES, video
 
@@ -71,6 +74,40 @@ def test_detect_outlives_its_detector(swank, tmp_path):
     (tmp_path / "clip.ts").write_bytes(video("mpegts", True))
     done = swank("detect", "clip.ts", "--interval=1s", "--detector=os:_exit")
     assert "the detector failed 3 times" in done.stderr
+    assert (done.returncode, "none of clip.ts could be judged" in done.stderr) == (1, True)
+
+
+def test_detect_judges_what_comes_after_time_starts_over(swank, tmp_path):
+    (tmp_path / "joined.ts").write_bytes(video("mpegts", False) + video("mpegts", True))
+    rows = csv.DictReader(swank("detect", "joined.ts", "--interval=500ms").stdout.splitlines())
+    assert [row["reported"] for row in rows] == ["no"] * 4 + ["yes"] * 4
+
+
+def test_detect_reads_a_file_whose_title_is_not_utf_8(swank, tmp_path):
+    with (
+        av.open(io.BytesIO(video("mpegts", True))) as clip,
+        av.open(tmp_path / "a.mkv", "w") as out,
+    ):
+        out.metadata["title"] = "Camera"
+        stream = out.add_stream_from_template(clip.streams.video[0])
+        for packet in filter(lambda one: one.size, clip.demux()):
+            packet.stream = stream
+            out.mux(packet)
+    (tmp_path / "b.mkv").write_bytes((tmp_path / "a.mkv").read_bytes().replace(b"Came", b"Cam\xe9"))
+    assert swank("detect", "b.mkv", "--interval=500ms").stdout.count("yes") == 4
+
+
+def test_revoking_in_the_wrong_directory_is_no_success(swank, tmp_path):
+    done = swank("key", "ann", "--revoke")
+    assert (done.returncode, "give the server's --data" in done.stderr) == (2, True)
+    key, keys = swank("key", "Ann").stdout.strip(), Keys(tmp_path / "swank-data")
+    assert keys.check(key) == ("ann", False)
+    assert (swank("key", "ann", "--revoke").returncode, keys.check(key)) == (0, None)
+
+
+def test_probe_does_not_blame_the_camera_for_a_picture_that_it_cannot_save(swank, camera):
+    done = swank("probe", camera().url, "--save=cameras.csv/out")
+    assert (done.returncode, "cannot save cameras.csv/out" in done.stderr) == (2, True)
 
 
 def test_the_client_and_the_command_line_load_nothing_heavy():
