@@ -11,14 +11,14 @@ import msgspec
 from camrig.errors import UsageError
 from camrig.system.locations.tables import Change, Counted, Tables, copy
 
-FORMAT = 2
+FORMAT = 3
 _ROWS, _BYTES = 500, 200_000  # of a snapshot in one batch: about a millisecond's work
 _BATCH_COST = 1000  # reading a batch back takes about as long as reading that many more bytes
 _SNAPSHOT_EVERY = 3600.0  # at least, so that expired history leaves the disk
 
 _encode = msgspec.msgpack.Encoder().encode
 _open = msgspec.msgpack.Decoder(tuple[int, int, msgspec.Raw]).decode
-_changes = msgspec.msgpack.Decoder(list[Change]).decode
+_contents = msgspec.msgpack.Decoder(tuple[bool, bool, list[Change]]).decode
 
 
 class Batch(NamedTuple):
@@ -28,20 +28,39 @@ class Batch(NamedTuple):
     ends_snapshot: bool
 
 
-def replay(tables: Tables, data: bytes) -> None:
-    try:
-        _replay(tables, *_open(data))
-    except msgspec.DecodeError as error:
-        raise UsageError(f"the journal is damaged ({error}): restore a backup") from error
+class Replay:
+    """Fills empty tables from a journal. Only a whole snapshot makes up for missing batches."""
 
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._whole, self._saw_beginning = True, False
 
-def _replay(tables: Tables, version: int, zone: int, changes: msgspec.Raw) -> None:
-    if version != FORMAT:
-        raise UsageError(f"the journal has format {version}, and this camrig reads {FORMAT}")
-    if zone != tables.zone:
-        raise UsageError(f"the journal is zone {zone}'s: give each zone a --data of its own")
-    for change in _changes(changes):
-        tables.apply(change)
+    def read(self, data: bytes) -> None:
+        try:
+            self._apply(*_open(data))
+        except msgspec.DecodeError as error:
+            raise UsageError(f"the journal is damaged ({error}): restore a backup") from error
+
+    def skip(self) -> None:
+        self._whole = self._saw_beginning = False
+
+    def check(self) -> None:
+        if not self._whole:
+            raise UsageError(
+                "the journal has lost its snapshot, so users would be missing: restore a backup, "
+                "or delete the journal and give all zones a new --secret"
+            )
+
+    def _apply(self, version: int, zone: int, contents: msgspec.Raw) -> None:
+        if version != FORMAT:
+            raise UsageError(f"the journal has format {version}, and this camrig reads {FORMAT}")
+        if zone != self._tables.zone:
+            raise UsageError(f"the journal is zone {zone}'s: give each zone a --data of its own")
+        begins, ends, changes = _contents(contents)
+        for change in changes:
+            self._tables.apply(change)
+        self._saw_beginning |= begins
+        self._whole |= ends and self._saw_beginning
 
 
 class Batcher:
@@ -63,7 +82,8 @@ class Batcher:
             self._next_row = self._snapshot_size = 0
             tables.changes.append(Counted(tables.serial, tables.clock))
         ends = self._next_row is not None and self._add_rows(self._next_row, now)
-        data = _encode((FORMAT, tables.zone, tables.changes)) if tables.changes else b""
+        contents = begins, ends, tables.changes
+        data = _encode((FORMAT, tables.zone, contents)) if tables.changes else b""
         batch = Batch(data, tables.precious or ends, begins, ends)
         tables.changes, tables.precious = [], False
         self._grown += len(data) + _BATCH_COST

@@ -7,7 +7,6 @@ over by appending, after which nothing from the old server can be stored, or con
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
 import nats
@@ -16,7 +15,7 @@ from nats.js.api import Header
 from nats.js.errors import NotFoundError
 
 from camrig.errors import UsageError
-from camrig.system.locations.journal import JournalLost
+from camrig.system.locations.journal import JournalLost, Reader
 
 log = logging.getLogger(__name__)
 
@@ -44,20 +43,21 @@ class JetStreamJournal:
         self._complaint = ""
         self._trimming: asyncio.Task[None] | None = None
 
-    async def acquire(self, replay: Callable[[bytes], None]) -> None:
+    async def acquire(self, reader: Reader) -> None:
         await self._connect()
         self._last, self._pieces = 0, []
         active, hot = time.monotonic(), False
         while True:
             try:
                 asked = time.monotonic()  # reading may take long, and is no sign of life
-                news = await self._catch_up(replay)
+                news = await self._catch_up(reader)
                 if not hot:
                     hot = True
                     log.info("standing by, with %s read up to %d", self._name, self._last)
                 if news:
                     active = asked
                 elif not self._last or time.monotonic() - active >= _LEASE:
+                    reader.check()  # first, or we would fence a server that has everything
                     await self._publish(_TAKEOVER)
                     return
             except _ERRORS as error:
@@ -121,7 +121,7 @@ class JetStreamJournal:
         expected = {Header.EXPECTED_LAST_SEQUENCE.value: str(self._last)}
         self._last = (await self._streams.publish(self._name, message, headers=expected)).seq
 
-    async def _catch_up(self, replay: Callable[[bytes], None]) -> bool:
+    async def _catch_up(self, reader: Reader) -> bool:
         """Whether there was anything new. A stale answer is harmless: it loses the takeover."""
         try:
             state = (await self._streams.stream_info(self._name)).state
@@ -129,7 +129,8 @@ class JetStreamJournal:
             replicas = min(len(self._urls), 3)
             info = await self._streams.add_stream(name=self._name, num_replicas=replicas)
             state = info.state
-        if state.first_seq > self._last + 1:  # trimmed, so a whole snapshot is to come
+        if state.first_seq > self._last + 1:  # trimmed, so a whole snapshot should follow
+            reader.skip()
             self._last, self._pieces = state.first_seq - 1, []
         news = range(self._last + 1, state.last_seq + 1)
         for start in range(0, len(news), _WINDOW):
@@ -137,16 +138,16 @@ class JetStreamJournal:
             for message in await asyncio.gather(*asked, return_exceptions=True):
                 if isinstance(message, BaseException):
                     raise message
-                self._read(message.data or b"", replay)
+                self._read(message.data or b"", reader)
                 self._last += 1
         return bool(news)
 
-    def _read(self, message: bytes, replay: Callable[[bytes], None]) -> None:
+    def _read(self, message: bytes, reader: Reader) -> None:
         kind = message[:1]
         if kind.isupper() and not self._pieces:
             return  # the start of this batch has been trimmed
         self._pieces.append(message[1:])
         if kind.lower() == _LAST and (batch := b"".join(self._pieces)):
-            replay(batch)
+            reader.read(batch)
         if kind.lower() != _PART:
             self._pieces = []

@@ -4,7 +4,6 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -19,10 +18,20 @@ class JournalLost(Exception):
     """A batch may or may not have been stored, so the tables in memory cannot be trusted."""
 
 
+class Reader(Protocol):
+    def read(self, data: bytes) -> None: ...
+
+    def skip(self) -> None:
+        """Batches are missing here, as after a trim."""
+
+    def check(self) -> None:
+        """Raises unless what was read is all that a server needs."""
+
+
 class Journal(Protocol):
     shared: bool  # with hot spares
 
-    async def acquire(self, replay: Callable[[bytes], None]) -> None:
+    async def acquire(self, reader: Reader) -> None:
         """Replays every batch, and returns once this server is the only one that can append."""
 
     async def append(self, data: bytes, precious: bool) -> int:
@@ -62,12 +71,17 @@ class SqliteJournal:
         self._unsynced, self._synced_at = False, 0.0
         self._sync: asyncio.Future[None] | None = None
 
-    async def acquire(self, replay: Callable[[bytes], None]) -> None:
+    async def acquire(self, reader: Reader) -> None:
+        last = 0
         try:
-            for (data,) in self._db.execute("SELECT data FROM batches ORDER BY position"):
-                replay(data)
+            for position, data in self._db.execute("SELECT * FROM batches ORDER BY position"):
+                if position != last + 1:
+                    reader.skip()
+                reader.read(data)
+                last = position
         except sqlite3.Error as error:
             raise UsageError(f"the journal is damaged ({error}): restore a backup") from error
+        reader.check()
 
     async def append(self, data: bytes, precious: bool) -> int:
         position = 0

@@ -4,9 +4,8 @@ import asyncio
 import gc
 import logging
 import socket
-from functools import partial
 
-from camrig.system.locations.batches import replay
+from camrig.system.locations.batches import Replay
 from camrig.system.locations.connection import Connection, Standby
 from camrig.system.locations.journal import Journal, JournalLost
 from camrig.system.locations.tables import Tables
@@ -36,7 +35,7 @@ async def serve(settings: Settings, listener: socket.socket, journal: Journal) -
     try:
         while True:
             tables = Tables(settings.zone, settings.history_size)
-            await journal.acquire(partial(replay, tables))
+            await journal.acquire(Replay(tables))
             term = Term(settings, tables, journal)
             await server.start_serving()
             log.info("serving zone %d on %s", settings.zone, address)

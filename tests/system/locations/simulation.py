@@ -9,7 +9,7 @@ import msgspec
 
 from camrig.bench.suites.locations import reports as r
 from camrig.bench.suites.locations import rules
-from camrig.system.locations.batches import Batcher, replay
+from camrig.system.locations.batches import Batcher, Replay
 from camrig.system.locations.commands import Commands, Policy
 from camrig.system.locations.directory import Entry
 from camrig.system.locations.messages import Message
@@ -41,8 +41,9 @@ class Server:
 
     def start(self):
         world, tables = self.world, Tables(self.id)
+        replay = Replay(tables)
         for batch in self.journal:
-            replay(tables, batch)
+            replay.read(batch)
         life = str(next(world.serial))
         self.zone = Zone(tables, world.directory, life, world.now)
         self.commands = Commands(self.zone, world.directory, Policy("", open=True), 1000)

@@ -1,10 +1,12 @@
+import asyncio
 from random import Random
 
 import msgspec
 import pytest
 
 from camrig.errors import UsageError
-from camrig.system.locations.batches import Batcher, replay
+from camrig.system.locations.batches import Batcher, Replay
+from camrig.system.locations.journal import SqliteJournal
 from camrig.system.locations.tables import Counted, Followed, Person, Tables
 from camrig.system.locations.trail import unpack
 
@@ -31,9 +33,11 @@ def test_a_journal_cut_at_each_snapshot_stays_short_and_gives_the_same_tables():
         if batch.ends_snapshot:
             del journal[:first]
         if now % 50 == 0 or batcher.in_snapshot:
-            restored = Tables(1)
+            replay = Replay(restored := Tables(1))
+            replay.skip()
             for data in journal:
-                replay(restored, data)
+                replay.read(data)
+            replay.check()
             assert contents(restored) == contents(tables)
     assert len(journal) < 300
 
@@ -55,4 +59,37 @@ def test_history_keeps_to_its_share_of_memory_and_a_snapshot_drops_what_expired(
 )
 def test_a_journal_that_cannot_be_read_is_refused(data, message):
     with pytest.raises(UsageError, match=message):
-        replay(Tables(1), data)
+        Replay(Tables(1)).read(data)
+
+
+def test_a_gap_within_a_snapshot_is_made_up_for_only_by_the_next():
+    tables = Tables(1)
+    for number in range(1, 1201):
+        tables.record(Person(f"1-{number}", 1))
+    batcher, replay = Batcher(tables, 1e9), Replay(Tables(1))
+    first, _, last = (batcher.take(0) for _ in range(3))
+    assert (first.begins_snapshot, last.ends_snapshot) == (True, True)
+    replay.read(first.data)
+    replay.skip()
+    replay.read(last.data)
+    for _ in range(3):
+        with pytest.raises(UsageError, match="lost its snapshot"):
+            replay.check()
+        replay.read(batcher.take(1e6).data)
+    replay.check()
+
+
+def test_a_sqlite_journal_without_its_snapshot_is_refused(tmp_path):
+    async def story():
+        journal, tables = SqliteJournal(tmp_path), Tables(1)
+        batcher = Batcher(tables, 1e9)
+        for user in ("1-1", "1-2"):
+            tables.record(Person(user, 1))
+            last = await journal.append(batcher.take(0).data, True)
+        await journal.acquire(Replay(Tables(1)))
+        await journal.trim(last)
+        with pytest.raises(UsageError, match="lost its snapshot"):
+            await journal.acquire(Replay(Tables(1)))
+        await journal.close()
+
+    asyncio.run(story())

@@ -14,6 +14,13 @@ from tests.system.locations.servers import CENTRES
 from tests.system.nats import running_nats
 
 
+class Batches(list):
+    """A reader that takes any bytes, and minds no gap."""
+
+    read = list.append
+    skip = check = lambda self: None
+
+
 async def stream_leader(cluster):
     client = await nats.connect(cluster.urls)
     info = await client.jetstream().stream_info("locations-1")
@@ -74,18 +81,18 @@ def test_another_zone_links_to_the_spare(site, tmp_path):
 
 def test_a_server_that_found_the_stream_empty_cannot_take_over_without_reading_it(tmp_path):
     async def story(urls):
-        first, late, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), []
+        first, late, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), Batches()
         catch_up = late._catch_up
 
-        async def overtaken(replay):
+        async def overtaken(reader):
             late._catch_up = catch_up
-            news = await catch_up(replay)
-            await first.acquire(replayed.append)
+            news = await catch_up(reader)
+            await first.acquire(replayed)
             await first.append(b"a user", True)
             return news
 
         late._catch_up = overtaken
-        await late.acquire(replayed.append)
+        await late.acquire(replayed)
         await first.close()
         await late.close()
         assert replayed == [b"a user"]
@@ -96,18 +103,18 @@ def test_a_server_that_found_the_stream_empty_cannot_take_over_without_reading_i
 
 def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
     async def story(urls):
-        old, new, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), []
-        await old.acquire(replayed.append)
+        old, new, replayed = JetStreamJournal(urls, 1), JetStreamJournal(urls, 1), Batches()
+        await old.acquire(replayed)
         half_trimmed = await old.append(b"t" * 1_200_000, True)
         await old.append(big := b"x" * 1_200_000, True)
         await old.trim(half_trimmed + 1)
         await old._trimming
         await old._publish(b"ptorn")
-        await new.acquire(replayed.append)
+        await new.acquire(replayed)
         with pytest.raises(JournalLost):
             await old.append(b"", False)
         await new.append(b"after", True)
-        await old.acquire(replayed.append)
+        await old.acquire(replayed)
         assert replayed == [big, big, b"after"]
         await old.close()
         await new.close()
@@ -116,10 +123,30 @@ def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
         asyncio.run(story(server.urls))
 
 
+@pytest.mark.parametrize("keep", [0, 1])
+def test_a_server_refuses_a_stream_that_has_lost_its_snapshot(site, tmp_path, keep):
+    async def purge(urls):
+        client = await nats.connect(urls)
+        await client.jetstream().purge_stream("locations-1", keep=keep)
+        await client.close()
+
+    with running_nats(tmp_path) as broker:
+        options = "--open", "--nats", broker.urls[0]
+        server = site.serve(*options)
+        assert site.netcat(server)("newuser") == ['"1-1"', "SUCCESS"]
+        server.kill()
+        server.start().wait()
+        assert site.netcat(server)("newuser") == ['"1-2"', "SUCCESS"]
+        server.kill()
+        asyncio.run(purge(broker.urls))
+        server.start().wait("lost its snapshot")
+        assert server.process.wait(30) == 2
+
+
 def test_a_snapshot_survives_a_trim_and_a_kill_of_every_nats_server(nats_cluster):
     async def write():
         journal = JetStreamJournal(nats_cluster.urls, 1)
-        await journal.acquire(print)
+        await journal.acquire(Batches())
         await journal.append(b"outdated", True)
         await journal.trim(await journal.append(b"snapshot", True))
         await journal._trimming
@@ -128,13 +155,13 @@ def test_a_snapshot_survives_a_trim_and_a_kill_of_every_nats_server(nats_cluster
 
     async def read():
         journal = JetStreamJournal(nats_cluster.urls, 1)
-        await journal.acquire(found.append)
+        await journal.acquire(found)
         await journal.close()
 
     asyncio.run(write())
     for act in (nats_cluster.kill, nats_cluster.start):
         for number in range(3):
             act(number)
-    found = []
+    found = Batches()
     asyncio.run(read())
     assert found == [b"snapshot", b"change"]
