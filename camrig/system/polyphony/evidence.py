@@ -96,7 +96,7 @@ def _save_clip(export: Export, path: Path, out: Storage) -> streams.Clip:
             channel = store.channel(alert.camera, create=False)
             channel.get_one(round(end * 1e9), streams.FOREVER, timeout=_BACKLOG)
             clip = streams.export(channel, round(start * 1e9), round(end * 1e9), path)
-    except (streams.Unreachable, streams.StorageError) as error:
+    except (streams.Unreachable, streams.Closed, streams.StorageError) as error:
         raise Unavailable(str(error)) from error
     out.write("alert.json", msgspec.json.encode(alert))
     out.write(CLIP, path.read_bytes())

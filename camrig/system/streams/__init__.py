@@ -15,6 +15,7 @@ from camrig.system.streams.backends.base import Backend, Place, Summary
 from camrig.system.streams.blocking import Channel, Group, Store, open
 from camrig.system.streams.clips import Clip, NoVideo, export
 from camrig.system.streams.errors import (
+    Closed,
     DamageWarning,
     Denied,
     Locked,
@@ -40,6 +41,7 @@ __all__ = [
     "Backend",
     "Channel",
     "Clip",
+    "Closed",
     "DamageWarning",
     "Denied",
     "Group",

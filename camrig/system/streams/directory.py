@@ -15,7 +15,7 @@ from camrig.errors import suggest
 from camrig.system.service import files
 from camrig.system.streams import description
 from camrig.system.streams.backends.base import Place
-from camrig.system.streams.errors import Locked, NoSuchChannel, Refused, StorageError
+from camrig.system.streams.errors import Closed, Locked, NoSuchChannel, Refused, StorageError
 from camrig.system.streams.live import LiveChannel, Shared
 from camrig.system.streams.pickling import make_handlers
 from camrig.system.streams.settings import Settings
@@ -104,7 +104,7 @@ class Directory:
     def _find(self, name: str) -> LiveChannel | None:
         with self._lock:
             if self._closed.is_set():
-                raise Refused("the store is closed")
+                raise Closed("the store is closed")
             if name in self._channels:
                 return self._channels[name]
             place = description.load(self._root / _file_name(name), self.readonly)
@@ -166,8 +166,10 @@ class Directory:
     def _maintain(self) -> None:
         if self._closed.wait(SYNC_EVERY):
             return
-        # Retention applies also to the channels that nobody asks for.
-        self._each(self.names(), self._find)
+        try:  # retention applies also to the channels that nobody asks for
+            self._each(self.names(), self._find)
+        except OSError as error:
+            log.error("cannot list the channels in %s: %s", self.path, error)
         while not self._closed.is_set():
             began = time.monotonic()
             self._shared.gauge.turn()

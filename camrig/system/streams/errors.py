@@ -25,6 +25,10 @@ class Locked(Refused):
     """The directory has a writer already."""
 
 
+class Closed(Refused):
+    """The store is shutting down, or the channel was configured or deleted during the call."""
+
+
 class StorageError(StreamsError):
     """The disk is full or failing, or the back end cannot be reached."""
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from camrig.system.streams import description
 from camrig.system.streams.backends.base import Place, Report, ignore
 from camrig.system.streams.backends.extent import Extent
-from camrig.system.streams.errors import Refused
+from camrig.system.streams.errors import Closed, Refused
 from camrig.system.streams.items import MAX_ITEM, UNSTAMPED, Item, batches, weight
 from camrig.system.streams.persistence import MAX_SPAN, Persistence
 from camrig.system.streams.pickling import Gauge
@@ -64,7 +64,7 @@ class LiveChannel:
         """Returns the last time stamp. With `once`, an item that is here already is left out."""
         with self._lock:
             if self._closed:
-                raise Refused(f'channel "{self.name}" was closed meanwhile')
+                raise Closed(f'channel "{self.name}" was closed meanwhile')
             if error := self._sync_error:
                 self._sync_error = None
                 raise error

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from fnmatch import fnmatchcase
+from typing import Literal
 
 import msgspec
 from zlib_ng.zlib_ng import crc32
@@ -33,7 +34,7 @@ class _Progress(msgspec.Struct):
     source: str = ""  # the channel's id
     theirs: int = 0
     ours: int = 0
-    format: int = 1
+    format: Literal[1] = 1
 
 
 def _fingerprint(item: Item) -> tuple[int, int]:

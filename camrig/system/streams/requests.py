@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from camrig.system.streams.backends.extent import Extent
 from camrig.system.streams.directory import Directory
-from camrig.system.streams.errors import Refused, StorageError, StreamsError
+from camrig.system.streams.errors import Closed, Refused, StorageError, StreamsError
 from camrig.system.streams.items import Item
 from camrig.system.streams.live import LiveChannel
 from camrig.system.streams.pages import PAGE_ITEMS, PART_BYTES, Page, fill
@@ -110,6 +110,8 @@ class Record(Request, tag=3):
         for name, items in self.items.items():
             try:
                 _writable(directory.ensure(name, self.changes)).put(items, once=True)
+            except Closed:  # no verdict on the items, so the writer must send them again
+                raise
             except (StreamsError, OSError) as error:
                 refusals[name] = str(error)
         return refusals

@@ -26,7 +26,13 @@ _RESULT, _FAILURE = 0, 1
 _REPLY = struct.Struct(f"{LENGTH.format}B")
 _ERRORS = {
     kind.__name__: kind
-    for kind in (errors.Refused, errors.NoSuchChannel, errors.Denied, errors.StorageError)
+    for kind in (
+        errors.Refused,
+        errors.NoSuchChannel,
+        errors.Denied,
+        errors.Closed,
+        errors.StorageError,
+    )
 }
 _encode = msgspec.msgpack.Encoder().encode
 

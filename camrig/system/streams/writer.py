@@ -8,7 +8,6 @@ from typing import Self, Unpack
 
 from camrig.system.service.backoff import Backoff
 from camrig.system.streams.directory import MEMORY, check_name
-from camrig.system.streams.errors import StreamsError
 from camrig.system.streams.items import BATCH, UNSTAMPED, Item, after_gap, weight
 from camrig.system.streams.links import Location, Token, connect
 from camrig.system.streams.requests import Record
@@ -129,7 +128,7 @@ class Writer:
             try:
                 refusals: dict[str, str] = self._link.call(Record(batch, self._changes))
                 break
-            except StreamsError as error:
+            except Exception as error:  # in this process, a plug-in's may be of any kind
                 self._note(str(error))
             if self._abandoned:
                 return

@@ -98,6 +98,14 @@ def test_an_export_waits_for_footage_and_says_when_there_is_none(tmp_path, store
         evidence.Exporter("http://127.0.0.1:1", "out")
 
 
+def test_a_store_that_is_shutting_down_costs_an_export_no_attempt(tmp_path, store, monkeypatch):
+    closed = streams.open(store, readonly=True)
+    closed.close()
+    monkeypatch.setattr(streams, "open", lambda *_, **__: closed)
+    with pytest.raises(Unavailable, match="closed"):
+        evidence.handle(evidence.Exporter(store, str(tmp_path / "out")).task(alert()))
+
+
 def test_a_live_alert_is_exported_from_a_server(tmp_path, queue, monkeypatch, request):
     recorder = request.getfixturevalue("server")
     monkeypatch.setenv("CAMRIG_STREAMS_TOKEN", recorder.token.read_text().strip())

@@ -12,6 +12,7 @@ import pytest
 
 from camrig.system import streams
 from camrig.system.streams import Item
+from camrig.system.streams.directory import Directory
 from tests.support import require, wait_until
 from tests.system.streams.servers import cli
 
@@ -94,6 +95,16 @@ def test_a_channel_that_cannot_be_opened_keeps_no_other_from_being_synced(tmp_pa
         store.channel("d").put(b"")
         wait_until((tmp_path / "channels/d/channel.json").exists)
         assert store.names() == ["c", "d"]
+
+
+def test_syncing_outlives_a_failure_to_list_the_channels(tmp_path, monkeypatch):
+    def no_descriptors(_):
+        raise OSError("too many open files")
+
+    monkeypatch.setattr(Directory, "names", no_descriptors)
+    with streams.open(tmp_path) as store:
+        store.channel("c").put(b"")
+        wait_until(lambda: list(tmp_path.rglob("channel.json")), what="a round of syncing")
 
 
 def test_a_damaged_index_costs_nothing(tmp_path, log):

@@ -78,6 +78,40 @@ def test_a_writer_rides_out_a_dead_server(serve):
         assert store.channel("c0", max_size="1GB").get() == [*expected, Item(200, b"after", GAP)]
 
 
+SLOW_EXIT = """
+import atexit, sys, time
+atexit.register(time.sleep, 60)
+atexit.register(print, "exiting", file=sys.stderr)
+"""
+
+
+def test_a_writer_loses_nothing_to_a_server_that_is_shutting_down(serve, tmp_path, monkeypatch):
+    (tmp_path / "slow_exit.py").write_text(SLOW_EXIT)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    server = serve("--plugin", "slow_exit")
+    with Writer(server.url, token=server.token) as writer:
+        writer.put("c", b"before", 1)
+        assert writer.flush(30)
+        server.process.terminate()
+        wait_until(lambda: "exiting" in server.log.read_text(), 30)
+        writer.put("c", b"meanwhile", 2)
+        assert "closed" in wait_until(lambda: writer.error, 30)
+        server.kill()
+        server.start()
+        assert writer.flush(30)
+    with server.open() as store:
+        assert store.channel("c").get() == [Item(1, b"before"), Item(2, b"meanwhile")]
+
+
+def test_a_writer_outlives_any_error_of_a_store_in_its_own_process(tmp_path, monkeypatch):
+    monkeypatch.setitem(streams.BACKENDS, "own", lambda place: 1 / 0)
+    with Writer(tmp_path, backend="own") as writer:
+        writer.put("c", b"")
+        assert "division" in wait_until(lambda: writer.error)
+        streams.BACKENDS["own"] = streams.BACKENDS["ring"]
+    assert (writer.stored, writer.dropped) == (1, 0)
+
+
 def test_long_pages_arrive_whole_in_asyncio(server, remote):
     items = [Item(n // 3, random.Random(n).randbytes(100_000)) for n in range(100)]
     remote.channel("c").put_many(items)
