@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from camrig.errors import UsageError
 
-_EXTRAS = {"boto3": "aws", "gpxpy": "gpx", "nats": "nats", "pyvips": "tiles"}
+_EXTRAS = {"boto3": "aws", "gpxpy": "gpx", "nats": "nats", "pyvips": "tiles", "simplejpeg": "mjpeg"}
 
 
 def need(module: str) -> None:

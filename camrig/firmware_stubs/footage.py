@@ -16,7 +16,7 @@ from camrig.firmware_stubs.video import Footage, check
 
 # All that decides a clip's bytes, besides its settings and its source.
 _MODULES = "clip encoding filming intruder picture scene sound source sps video"
-_LIBRARIES = "av numpy simplejpeg"
+_LIBRARIES = "av numpy pillow"
 
 
 def prepare(

@@ -1,9 +1,11 @@
 """A picture before encoding: planar 4:2:0 in video range, as one array of 1.5 x height rows."""
 
+from io import BytesIO
+
 import av
 import numpy as np
-import simplejpeg
 from numpy.typing import NDArray
+from PIL import Image
 
 Picture = NDArray[np.uint8]
 
@@ -34,6 +36,10 @@ _FULL_CHROMA = ((np.arange(256) - 128) * 255 / 224 + 128).round().clip(0, 255).a
 
 
 def to_jpeg(picture: Picture, quality: int) -> bytes:
-    y, u, v = planes(picture)
-    full = _FULL_LUMA.take(y), _FULL_CHROMA.take(u), _FULL_CHROMA.take(v)
-    return bytes(simplejpeg.encode_jpeg_yuv_planes(*full, quality=quality))
+    y, *colours = planes(picture)
+    bands = [Image.fromarray(_FULL_LUMA.take(y))]
+    for colour in colours:  # Pillow wants it at full size, and halves it again without loss
+        half = Image.fromarray(_FULL_CHROMA.take(colour))
+        bands.append(half.resize(bands[0].size, Image.Resampling.NEAREST))
+    Image.merge("YCbCr", bands).save(jpeg := BytesIO(), "JPEG", quality=quality)
+    return jpeg.getvalue()

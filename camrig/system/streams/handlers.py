@@ -1,10 +1,10 @@
 """The pickling handlers that come with camrig."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from typing import cast
 
-import numpy as np
-import simplejpeg
+from PIL import Image
 
 from camrig.system.streams.demux import pictures
 from camrig.system.streams.items import GAP, Item
@@ -36,10 +36,10 @@ class RawToJpeg(Handler):
         if format_of(first) != Format.RAW:
             return first
         width, height, depth = RAW_HEADER.unpack_from(first.data)
-        pixels = np.frombuffer(first.data, np.uint8, offset=RAW_HEADER.size)
-        colours, sampling = ("GRAY", "Gray") if depth == 1 else ("RGB", "420")
-        jpeg = simplejpeg.encode_jpeg(pixels.reshape(height, width, depth), 85, colours, sampling)
-        return Item(first.timestamp, jpeg, Format.MJPEG | first.mark & GAP)
+        pixels = first.data[RAW_HEADER.size :]
+        picture = Image.frombytes("L" if depth == 1 else "RGB", (width, height), pixels)
+        picture.save(jpeg := BytesIO(), "JPEG", quality=85)
+        return Item(first.timestamp, jpeg.getvalue(), Format.MJPEG | first.mark & GAP)
 
 
 class KeyFramesOnly(Handler):

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+from io import BytesIO
+from types import ModuleType
 from typing import NamedTuple
 
 import av
 import numpy as np
-import simplejpeg
 from numpy.typing import NDArray
+from PIL import Image
 
+from camrig.extras import need
 from camrig.system.swank.frames import Codec, is_idr
 
 Pixels = NDArray[np.uint8]
@@ -65,7 +69,15 @@ def _decode_video(codec: Codec, frames: list[bytes], rough: bool) -> av.VideoFra
     return last
 
 
+@cache
+def _simplejpeg() -> ModuleType:
+    """Pillow passes over damage, and FFmpeg would lend one camera's tables to the next."""
+    need("simplejpeg")
+    return import_module("simplejpeg")
+
+
 def _decode_jpeg(data: bytes) -> Picture:
+    simplejpeg = _simplejpeg()
     height, width, _, _ = simplejpeg.decode_jpeg_header(data, strict=False)
     if height * width > _MAX_PIXELS:
         raise ValueError(f"{width}x{height} is too large")
@@ -89,4 +101,5 @@ def encode(frame: av.VideoFrame, quality: int = 80, longest: int = _MAX_WIDTH) -
     width, height = (max(round(side * scale), 1) for side in (frame.width, frame.height))
     # Starting the scaler's threads would take several times as long as its work.
     rgb = frame.to_ndarray(width=width, height=height, format="rgb24", threads=1)
-    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), quality, colorsubsampling="420"))
+    Image.fromarray(rgb).save(jpeg := BytesIO(), "JPEG", quality=quality)
+    return jpeg.getvalue()

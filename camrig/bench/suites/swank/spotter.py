@@ -6,8 +6,8 @@ import time
 import zlib
 from collections.abc import Callable
 
+import av
 import msgspec
-import simplejpeg
 
 from camrig.bench.suites.swank.reports import Alerted, Polled, Served
 from camrig.system.swank.client import SECRET_VARIABLE, Client, Login, sign
@@ -17,11 +17,12 @@ _QUORUM = 5
 
 
 def _opens(picture: bytes) -> bool:
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options = {"err_detect": "explode", "lowres": "3"}  # or it would paint over damage
     try:
-        simplejpeg.decode_jpeg(picture, "GRAY", min_height=1, min_width=1)
-    except ValueError:
+        return picture.endswith(b"\xff\xd9") and bool(decoder.decode(av.Packet(picture)))
+    except av.FFmpegError:
         return False
-    return True
 
 
 def watch(clients: list[Client], report: Callable[[object], object]) -> None:
