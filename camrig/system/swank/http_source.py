@@ -1,4 +1,4 @@
-"""One HTTP connection to a camera, read in few, large pieces."""
+"""One HTTP connection to a camera."""
 
 import asyncio
 import math
@@ -6,22 +6,21 @@ import re
 import socket
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from camrig.system.swank.cameras import Camera
 from camrig.system.swank.chunked import Dechunker
 from camrig.system.swank.passwords import Refused, authorization
-from camrig.system.swank.sink import READ_EVERY, SILENCE, Sink
+from camrig.system.swank.pump import Pump, unless_closed
+from camrig.system.swank.sink import SILENCE, Sink
 from camrig.system.swank.splitters import choose_splitter
 
 CONNECT_TIMEOUT = 1.5  # room for the kernel to repeat a lost SYN, after 1 s
 NO_FRAME = 30.0  # seconds; ample for a key frame on a congested path
 _MAX_HEAD = 16 << 10
-_MAX_LOW_WATER = 512 << 10
 _HEAD_END = re.compile(rb"\r?\n\r?\n")
 _STATUS = re.compile(rb"HTTP/1\.\d +(\d{3})")
-_scratch = memoryview(bytearray(4 * _MAX_LOW_WATER))
 
 
 class _Answer(NamedTuple):
@@ -67,7 +66,10 @@ async def read(camera: Camera, sink: Sink) -> None:
                 raise TimeoutError(f"it sent data but no picture for {NO_FRAME:.0f} s")
 
         take(first)
-        await _pump(sock, lambda data: take(unwrap(data)))
+        droppable = sink.sparse and not (chunked or sink.recording)
+        await Pump(
+            sock, lambda data: take(unwrap(data)), splitter.skip if droppable else None
+        ).run()
 
 
 async def _connect(camera: Camera) -> socket.socket:
@@ -106,63 +108,4 @@ async def _request(sock: socket.socket, camera: Camera, headers: str) -> _Answer
 
 
 async def _receive(sock: socket.socket) -> bytes:
-    return _unless_closed(await asyncio.get_running_loop().sock_recv(sock, _MAX_HEAD))
-
-
-async def _pump(sock: socket.socket, take: Callable[[bytes], None]) -> None:
-    """Read once in READ_EVERY, rather than for every frame, until the stream fails.
-
-    SO_RCVLOWAT, at twice what is expected, wakes us sooner if the stream ends or swells. It also
-    makes the kernel keep that much room for it.
-    """
-    loop = asyncio.get_running_loop()
-    failed: asyncio.Future[None] = loop.create_future()
-    heard, mark = time.monotonic(), 0
-    timer: asyncio.TimerHandle
-
-    def expect(size: int) -> None:
-        nonlocal mark
-        if 1.5 * size > mark < _MAX_LOW_WATER:
-            mark = min(2 * size, _MAX_LOW_WATER)
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, mark)
-
-    def collect() -> None:
-        nonlocal heard, timer
-        if failed.done():
-            return
-        now = time.monotonic()
-        timer.cancel()
-        # Cameras wake in groups: each waking of the process costs more than a read.
-        timer = loop.call_later(READ_EVERY - (now + 0.025) % 0.05 + 0.025, collect)
-        try:
-            size = sock.recv_into(_scratch)
-            take(_unless_closed(bytes(_scratch[:size])))
-            expect(size)
-            heard = now
-        except BlockingIOError:
-            if now - heard > SILENCE - READ_EVERY / 2:
-                failed.set_exception(TimeoutError(f"silent for {now - heard:.0f} s"))
-        except Exception as error:
-            failed.set_exception(error)
-
-    expect(16 << 10)
-    timer = loop.call_later(READ_EVERY / 4, collect)
-    loop.add_reader(sock.fileno(), collect)
-    try:
-        await failed
-    except asyncio.CancelledError:
-        with suppress(OSError, ValueError):  # up to READ_EVERY of video still waits in the socket
-            take(_unless_closed(bytes(_scratch[: sock.recv_into(_scratch)])))
-        raise
-    finally:
-        timer.cancel()
-        loop.remove_reader(sock.fileno())
-        # `collect` refers to itself, so it lasts until a full collection. Through these two, so
-        # would the connection's buffers.
-        take, failed = (lambda _: None), loop.create_future()
-
-
-def _unless_closed(data: bytes) -> bytes:
-    if not data:
-        raise ConnectionError("it closed the connection")
-    return data
+    return unless_closed(await asyncio.get_running_loop().sock_recv(sock, _MAX_HEAD))

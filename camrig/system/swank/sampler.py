@@ -21,7 +21,7 @@ class Sampler:
     """
 
     def __init__(self, camera: str, interval: float, max_bytes: int = MAX_RUN_BYTES) -> None:
-        self._camera, self._interval, self._max_bytes = camera, interval, max_bytes
+        self._camera, self.interval, self._max_bytes = camera, interval, max_bytes
         self._window = min(WINDOW, interval / 2)
         self._run: list[Frame] = []  # since the last key frame; empty if too long to keep
         self._run_bytes = self._key_size = self._key_change = 0
@@ -57,7 +57,7 @@ class Sampler:
     def take(self, codec: Codec, frame: Frame, at: float) -> Chunk | None:
         if frame.key:
             self._begin_run(frame, at)
-            next_too_late = at + self._key_gap - self.chance_at > self._interval
+            next_too_late = at + self._key_gap - self.chance_at > self.interval
             return self._chance(codec, at) if next_too_late else None
         if not (run := self._run):
             return None
@@ -72,8 +72,8 @@ class Sampler:
                 self._held = []
                 self.spared += 1
         # A key frame that the network has only delayed is worth waiting for.
-        elif at - self.chance_at >= self._interval and (
-            self._key_gap >= self._interval or len(run) > self._key_frames
+        elif at - self.chance_at >= self.interval and (
+            self._key_gap >= self.interval or len(run) > self._key_frames
         ):
             return self._chance(codec, at)
         return None
@@ -97,7 +97,7 @@ class Sampler:
         self._note_sizes()
         span = at - self.chance_at
         calm = self._stillness.was_calm(self._sizes, span, self._key_size, self._window)
-        earlier, self._round = self._round, (at / LOOK_ANYWAY / self._interval + self._phase) // 1
+        earlier, self._round = self._round, (at / LOOK_ANYWAY / self.interval + self._phase) // 1
         self.chance_at, self._sizes = at, []
         if calm and self._round == earlier and not self._held:
             self._held = self._run.copy()

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from camrig.system.streams.video import Format
 from camrig.system.swank import mpegts
@@ -9,12 +10,15 @@ from camrig.system.swank.frames import MAX_FRAME, SYNTAX, Codec, Frame, codec_of
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _PART_BODY, _PART_HEADERS = re.compile(rb"\n\r?\n\xff\xd8\xff"), 256
+_AMPLE = 4  # pictures' worth of bytes, in which a whole one lies even if it is twice as large
 _HEADERS = 128  # bytes; only a delimiter or a short SEI precedes a key frame's parameter sets
 
 
 class Splitter(ABC):
     codec: Codec | None = None  # known once there is a frame
     format = Format.UNMARKED  # of the bytes that it is fed
+    # Given how many bytes wait, says how many of the first will never be fed. For sparse use only.
+    skip: Callable[[int], int] | None = None
 
     @abstractmethod
     def feed(self, data: bytes, sparse: bool = False) -> list[Frame]:
@@ -96,8 +100,14 @@ class MotionJpeg(Splitter):
         self._adrift = False  # bytes were left out, so the next start marker may be a thumbnail's
         self._barren = 0  # bytes searched since the last picture
 
+    def skip(self, waiting: int) -> int:
+        if self._barren or waiting <= _AMPLE * self._size:
+            return 0
+        self._kept, self._adrift = b"", True
+        return waiting - _AMPLE * self._size
+
     def feed(self, data: bytes, sparse: bool = False) -> list[Frame]:
-        sparse &= len(data) >= 4 * self._size  # else too few pictures to afford losing our place
+        sparse &= len(data) >= _AMPLE * self._size  # else too few to afford losing our place
         self._barren += len(data)
         frames: list[Frame] = []
         data, at = self._kept + data, 0

@@ -22,8 +22,6 @@ _NO_PICTURE = 70.0  # seconds of frames without a key frame; the longest GOPs la
 
 
 class Watch:
-    sparse = True
-
     def __init__(
         self,
         camera: Camera,
@@ -33,6 +31,7 @@ class Watch:
     ) -> None:
         self.camera = camera
         self.health = Health(camera.name)
+        self.sparse = sampler.interval >= READ_EVERY
         self.barred_until = 0.0  # after a chunk that killed detectors
         self.bar = Backoff(first=4, cap=60, steady=120)
         self._sampler, self._submit, self._writer = sampler, submit, writer

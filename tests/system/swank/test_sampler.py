@@ -61,3 +61,9 @@ def test_a_figure_that_comes_and_stands_still_is_judged(sizes):
 def test_a_first_gop_that_is_cut_short_costs_no_p_frames(first):
     noisy = [KEY] + [2000] * 29
     assert list(looks([noisy[:first]] + [noisy] * 4).values()) == [1] * 5
+
+
+@pytest.mark.parametrize(("interval", "sparse"), [(0.5, False), (1, True)])
+def test_no_picture_is_left_out_that_a_short_interval_would_judge(interval, sparse):
+    camera = parse_camera("gate", "http://localhost/")
+    assert Watch(camera, Sampler("gate", interval), None, None).sparse == sparse

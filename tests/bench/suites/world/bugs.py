@@ -31,8 +31,8 @@ class Bug(NamedTuple):
 
 BUGS = {
     "swank-no-reconnect-after-silence": Bug(
-        "swank/http_source.py",
-        {"if now - heard > SILENCE - READ_EVERY / 2:": "if False:"},
+        "swank/pump.py",
+        {"if now - self._heard > SILENCE - READ_EVERY / 2:": "if False:"},
         "cameras-watched: .* never was",
     ),
     "swank-no-restart-after-a-signal": Bug(
