@@ -1,6 +1,7 @@
 """Effects on processes, and the evidence that they worked."""
 
 import os
+import re
 import signal
 import time
 from collections import Counter
@@ -18,6 +19,7 @@ from camrig.emulator.usage import families
 from camrig.units import share_of
 
 GRACE = 30.0  # a process may take this long to die of a signal that it catches
+_DIRECTORY = r"(?<!\S)/\S*/"
 # A program may well live through these, so delivery is all that there is to prove.
 _SURVIVABLE = {
     "HUP",
@@ -76,7 +78,11 @@ def _send(victims: Iterable[psutil.Process], number: int) -> None:
 
 
 def _list(victims: dict[psutil.Process, str]) -> str:
-    named = [f"{title[:40]} (pid {process.pid})" for process, title in victims.items()]
+    # Directories would fill the line, as in /home/me/.venv/bin/python /home/me/.venv/bin/recorder.
+    named = [
+        f"{re.sub(_DIRECTORY, '', title)[:40]} (pid {process.pid})"
+        for process, title in victims.items()
+    ]
     return ", ".join(named[:4]) + (f" and {len(named) - 4} more" if len(named) > 4 else "")
 
 
