@@ -39,7 +39,7 @@ def periods(run: RunRecord) -> Iterator[tuple[FaultBegan, float]]:
             yield fault, end
 
 
-def _holds_down(effect: ProcessEffect) -> bool:
+def holds_down(effect: ProcessEffect) -> bool:
     """A whole program may be a client even though it is hit between two connections."""
     return effect.title is None and not isinstance(effect, WritePipes)
 
@@ -118,7 +118,7 @@ def outages(
             elif processes and isinstance(effect, ProcessEffect):
                 if own := targets.camera_of.get(effect.process):
                     cut.add(own)
-                elif (fault.id, place) in networked or _holds_down(effect):
+                elif (fault.id, place) in networked or holds_down(effect):
                     cut |= watched[effect.process.partition("/")[0]]
         outage = Outage(fault.at, end, fault.label)
         for camera in cut & cameras:

@@ -73,6 +73,8 @@ class Scenario(Topology):
     """With none, a run is inconclusive."""
     chaos: Chaos = Field(default_factory=Chaos)
     """What `camrig soak` injects."""
+    audit_live: bool = False
+    """Recordings are read as they close, as in every soak, so that retention is no loss."""
     _drawn: bool = PrivateAttr(False)
 
     @model_validator(mode="before")
@@ -128,7 +130,8 @@ class Scenario(Topology):
 
     def playing(self, faults: list[Fault], duration: float) -> Self:
         """An ordinary scenario with those faults."""
-        other = self.model_copy(update={"faults": faults, "duration": duration})
+        live = self.audit_live or self.is_soak
+        other = self.model_copy(update={"faults": faults, "duration": duration, "audit_live": live})
         other._drawn = False
         return other
 

@@ -101,7 +101,7 @@ class Recordings(Check):
         archive.keep(lambda: self.find(run), filing, self._archive(run), stop)
 
     def _archive(self, run: RunRecord) -> Path:
-        """Named for the files that it covers. Only a soak has one."""
+        """Named for the files that it covers. Only a run that is audited live has one."""
         key = zlib.crc32(repr((self.host, str(self.dir), self.files)).encode())
         return run.directory / "audited" / f"{key:08x}.jsonl"
 

@@ -29,7 +29,7 @@ class Watch:
         self._began = 0.0
         self._stop = threading.Event()
         self._pool = ThreadPoolExecutor(len(scenario.checks) + 1)
-        checks = scenario.checks if scenario.is_soak else []
+        checks = scenario.checks if scenario.is_soak or scenario.audit_live else []
         self._followers = {self._pool.submit(c.follow, run, self._stop): c.check for c in checks}
 
     def reason_to_stop(self, elapsed: float) -> str | None:

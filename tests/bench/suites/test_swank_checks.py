@@ -26,8 +26,12 @@ def served(at, camera="cam-1", taken=15, opens=True, gap=2):
     return report(at, Served(camera, EPOCH + taken - gap, EPOCH + taken, opens))
 
 
-POLLED = report(5, Polled())
-CUT = [e.FaultBegan(2, "unplug", "unplug", [Isolate("cam-1")], at=12), e.FaultEnded(2, at=14)]
+def cut(start, end):
+    began = e.FaultBegan(2, "unplug", "unplug", [Isolate("cam-1")], at=start)
+    return [began, e.FaultEnded(2, at=end)]
+
+
+POLLED, CUT = report(5, Polled()), cut(12, 14)
 
 
 @pytest.fixture
@@ -62,7 +66,10 @@ def record(tmp_path):
         ([served(20, "cam-2")], "fail", "never served"),
         ([served(20, taken=5)], "fail", "never served"),
         ([served(20, opens=False)], "fail", "never served"),
-        (CUT, "inconclusive", "no intruder crossed a reachable camera"),
+        (cut(12, 16), "inconclusive", "no intruder crossed a reachable camera"),
+        (cut(22, 23), "inconclusive", "no intruder crossed a reachable camera"),
+        (cut(12, 14), "fail", "at 17.0 s was never served"),
+        (cut(23, 40), "fail", "at 8.0 s was never served"),
         ([e.Lag(10, "farm", 1, 20, at=30)], "inconclusive", "fell behind"),
     ],
 )

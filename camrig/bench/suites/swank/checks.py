@@ -23,6 +23,8 @@ _LINGER = 4.0
 _TELLING = 1.0
 # On a congested path, the last picture with the figure may be read this much later.
 _LATEST_READ = 15.0
+UNREAD = 3.0  # seconds of video that a cut may catch between the camera and its use
+_RECOVERY = 5.0  # after a cut, until Swank reads the camera again
 
 
 class Visit(NamedTuple):
@@ -51,17 +53,24 @@ def _visits(run: RunRecord) -> Iterator[Visit]:
                 yield Visit(effect.camera, fault.at - _TELLING, shown[fault.id, place], end)
 
 
-def reachable_visits(run: RunRecord, readers: Callable[[str], list[str]]) -> list[Visit]:
-    """Those during which nothing came between the camera and the hosts that read it.
+def reachable_visits(
+    run: RunRecord, readers: Callable[[str], list[str]], shortest: float
+) -> Iterator[Visit]:
+    """Those during which nothing came between the camera and the hosts that read it, or not for
+    `shortest` seconds on end. These begin with that stretch.
 
     A crash of Swank's own is no excuse, so only the network and the camera cut one off.
     """
     cut = outages(run, readers, processes=False)
-    return [
-        visit
-        for visit in _visits(run)
-        if not any(o.start < visit.end and o.end > visit.start for o in cut[visit.camera])
-    ]
+    for visit in _visits(run):
+        hits = sorted(o for o in cut[visit.camera] if o.start < visit.end and o.end > visit.start)
+        start = visit.start
+        for outage in hits:
+            if outage.start - UNREAD - start >= shortest:
+                break
+            start = max(start, outage.end + _RECOVERY)
+        if not hits or visit.end - start >= shortest:
+            yield visit._replace(start=start)
 
 
 def _showings(run: RunRecord) -> dict[str, list[Showing]]:
@@ -121,7 +130,7 @@ class IntrudersServed(Check):
     def _waits(self, run: RunRecord) -> dict[Visit, float | None]:
         hosts, showings = run.targets.hosts(self.by), _showings(run)
         waits = {}
-        for visit in reachable_visits(run, lambda _: hosts):
+        for visit in reachable_visits(run, lambda _: hosts, self.shortest):
             times = [
                 max(each.at - visit.start, 0)
                 for each in showings[visit.camera]

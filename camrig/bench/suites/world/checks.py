@@ -12,7 +12,7 @@ from camrig.bench.suites.world import exhibits
 from camrig.bench.suites.world.exhibits import Exhibit
 from camrig.bench.suites.world.footage import Footage
 from camrig.bench.suites.world.incidents import Alarm, Incident, alarms, incidents
-from camrig.bench.suites.world.troubles import Troubles
+from camrig.bench.suites.world.troubles import Troubles, on_hosts
 from camrig.emulator.model import Duration, Size, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
@@ -153,7 +153,7 @@ class IncidentsHandled(Check):
         return Result.passed(detail, inquiry.expired.values())
 
     def _troubles(self, run: RunRecord) -> Troubles:
-        return Troubles(run, set(run.targets.hosts(["*"])), self.within)
+        return Troubles(on_hosts(run), self.within)
 
     def _readers(self, run: RunRecord) -> dict[str, list[str]]:
         """Each camera is read in its own zone, so a cut between zones excuses nothing."""
@@ -164,7 +164,7 @@ class IncidentsHandled(Check):
         }
 
     def _incidents(self, run: RunRecord, raised: list[Alarm]) -> list[Incident]:
-        visits = reachable_visits(run, self._readers(run).__getitem__)
+        visits = reachable_visits(run, self._readers(run).__getitem__, self.shortest)
         return incidents([v for v in visits if v.end - v.start >= self.shortest], raised)
 
 

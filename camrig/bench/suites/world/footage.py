@@ -8,16 +8,14 @@ from camrig.bench.audit.spans import Span, union, within, without
 from camrig.bench.audit.summary import Summary
 from camrig.bench.audit.truth import Truth, span_of, time_of
 from camrig.bench.outages import outages, periods
-from camrig.bench.suites.world.troubles import Troubles
+from camrig.bench.suites.swank.checks import UNREAD
+from camrig.bench.suites.world.troubles import Period, Troubles, in_zone
 from camrig.emulator.effects import Signal, Suspend
 from camrig.emulator.events import FaultProved
 from camrig.emulator.record import RunRecord
 
-Period = tuple[float, float]
-
 # The clip has a margin of 3 s, by when Swank read the video, which is up to 2 s after its capture.
 _BEFORE, _AFTER = 3.0, 1.0
-_UNREAD = 3.0  # seconds of video that a cut may catch between the camera and Streams
 _BACK_OFF = 15.0  # for which a camera may go on sending to a client that left during a cut
 _BACKLOG = 10.0  # for which Swank may still hold video, after a fault kept it from Streams
 # Streams deletes an eighth of a channel at a time. MPEG-TS adds a twentieth, and to each frame a
@@ -33,7 +31,9 @@ class Footage:
         self._run, self._truth = run, Truth(run)
         self._readers, self._recorders, self._keeps = readers, recorders, keeps
         hosts = {host for its in readers.values() for host in its}
-        self._troubles = {host: Troubles(run, [host], _BACKLOG) for host in hosts}
+        self._troubles = {
+            host: Troubles(in_zone(run, run.targets.entries[host].zone), _BACKLOG) for host in hosts
+        }
         self._outages = outages(run, readers.__getitem__, processes=False)
 
     def stranger(self, clip: Summary, camera: str) -> str | None:
@@ -57,7 +57,7 @@ class Footage:
         for _, fate, span in self._truth.spells(timeline) if gaps else ():
             if fate == "sent" and (its := within(gaps, span)):
                 lost = union(
-                    span_of(timeline, began - _UNREAD, ended + _BACK_OFF)
+                    span_of(timeline, began - UNREAD, ended + _BACK_OFF)
                     for began, ended in self._cuts(camera)
                     if time_of(timeline, span[0]) < ended  # a later connection has no excuse
                 )

@@ -1,11 +1,21 @@
 """When faults were troubling the hosts, as opposed to the cameras alone."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 
-from camrig.bench.outages import periods
-from camrig.emulator.effects import CameraEffect, Degrade, Drop, Effect, FillDisk, ProcessEffect
+from camrig.bench.outages import holds_down, periods
+from camrig.emulator.effects import (
+    CameraEffect,
+    Degrade,
+    Drop,
+    Effect,
+    FillDisk,
+    ProcessEffect,
+    Suspend,
+)
 from camrig.emulator.record import RunRecord
+
+Period = tuple[float, float]
 
 
 def _nodes(run: RunRecord, effect: Effect) -> Iterator[str]:
@@ -21,21 +31,44 @@ def _nodes(run: RunRecord, effect: Effect) -> Iterator[str]:
         yield effect.node  # type: ignore[attr-defined]
 
 
+def on_hosts(run: RunRecord) -> Iterator[Period]:
+    """Of every fault that touches a host."""
+    hosts = set(run.targets.hosts(["*"]))
+    for fault, end in periods(run):
+        if any(node in hosts for effect in fault.effects for node in _nodes(run, effect)):
+            yield fault.at, end
+
+
+def in_zone(run: RunRecord, zone: str) -> Iterator[Period]:
+    """Of the faults that can hold up video, votes or exports there, none of which leave it."""
+    hosts = {host for host in run.targets.hosts(["*"]) if run.targets.entries[host].zone == zone}
+
+    def hinders(effect: Effect) -> bool:
+        if isinstance(effect, Drop):
+            return not (hosts.isdisjoint(effect.sources) or hosts.isdisjoint(effect.destinations))
+        if isinstance(effect, Degrade):
+            return effect.source in hosts or effect.destination in hosts
+        if isinstance(effect, ProcessEffect) and not isinstance(effect, Suspend):
+            # A child that dies, or a pipe with garbage, is mended at once.
+            return holds_down(effect) and not hosts.isdisjoint(_nodes(run, effect))
+        return not hosts.isdisjoint(_nodes(run, effect))
+
+    return ((fault.at, end) for fault, end in periods(run) if any(map(hinders, fault.effects)))
+
+
 class Troubles:
-    """Faults on `hosts`. Those with less than `rest` between them count as one."""
+    """Periods with less than `rest` between them count as one."""
 
-    def __init__(self, run: RunRecord, hosts: Collection[str], rest: float) -> None:
+    def __init__(self, troubled: Iterable[Period], rest: float) -> None:
         self._rest = rest
-        self._periods: list[tuple[float, float]] = []
-        for fault, end in sorted(periods(run), key=lambda each: each[0].at):
-            if any(node in hosts for effect in fault.effects for node in _nodes(run, effect)):
-                start = fault.at
-                if self._periods and start < self._periods[-1][1] + rest:
-                    start, earlier = self._periods.pop()
-                    end = max(end, earlier)
-                self._periods.append((start, end))
+        self._periods: list[Period] = []
+        for start, end in sorted(troubled):
+            if self._periods and start < self._periods[-1][1] + rest:
+                start, earlier = self._periods.pop()
+                end = max(end, earlier)
+            self._periods.append((start, end))
 
-    def first(self, start: float, end: float) -> tuple[float, float] | None:
+    def first(self, start: float, end: float) -> Period | None:
         """The first trouble that is in force between those times."""
         place = bisect_right(self._periods, start, key=lambda period: period[1])
         return next((each for each in self._periods[place : place + 1] if each[0] <= end), None)

@@ -158,4 +158,4 @@ checks:
   - {check: running, within: 10s}
   - {check: resources, target: ["*/swank", "*/streams", "*/locations", "*/intake", "*/dispatcher"]}
   # Each of two children loads FFmpeg and libvips, about 120 MB, as its first export goes on.
-  - {check: resources, target: "*/worker", memory: 300MB}
+  - {check: resources, target: "*/worker", base-memory: 300MB}

@@ -13,7 +13,7 @@ from camrig.bench.suites.world.checks import IncidentsHandled, VideoBounded
 from camrig.bench.suites.world.guards import beyond
 from camrig.bench.suites.world.reports import Told
 from camrig.emulator import events as e
-from camrig.emulator.effects import Isolate, ShowIntruder, Signal
+from camrig.emulator.effects import Drop, Isolate, ShowIntruder, Signal
 from tests.bench.records import ZERO, ZONES, Story
 from tests.rigs import scenario
 from tests.support import wait_until
@@ -127,8 +127,19 @@ def test_footage_that_expired_during_a_fault_is_reported_apart(world, clip, keep
     assert ("the footage of 1 expired during a fault" in result.detail) == (verdict == "pass")
 
 
-def test_footage_that_expired_with_no_fault_in_the_way_is_lost(world):
-    assert world.alert(exported=None).judged("1MB").verdict == "fail"
+@pytest.mark.parametrize(
+    ("effect", "lost"),
+    [
+        (ShowIntruder("gate-2"), True),
+        (Signal("nvr/rec", title="detector*"), True),
+        (Drop(("nvr", "desk"), ("gate-2",)), True),
+        (Drop(("nvr",), ("desk",)), False),
+        (Isolate("desk"), False),
+    ],
+)
+def test_footage_that_expired_with_no_fault_in_the_way_is_lost(world, effect, lost):
+    result = world.fault(20, 70, effect).alert(exported=None).judged("5MB")
+    assert (result.verdict == "fail") == lost
 
 
 def test_a_soak_reads_a_clip_before_it_is_deleted(world):

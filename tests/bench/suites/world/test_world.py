@@ -29,6 +29,17 @@ def test_world_ha_is_the_world_with_more():
     world, ha = load("world"), load("world-ha")
     assert (groups(ha), ha.checks) == (groups(world), world.checks)
     assert all(choice in ha.chaos.faults for choice in world.chaos.faults)
+    assert all(fault in ha.faults for fault in world.faults if "locations" not in str(fault.target))
+    for name, zone in world.zones.items():
+        for host, its in zone.hosts.items():
+            assert its.run.keys() <= ha.zones[name].hosts[host].run.keys()
+
+
+@pytest.mark.full_size
+@pytest.mark.timeout(400)
+def test_a_storm_and_its_calm_pass(tmp_path):
+    done = camrig("soak", small(tmp_path), "--duration", "83s", "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.soak
