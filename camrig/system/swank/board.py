@@ -16,6 +16,7 @@ PROGRESS = 0.1  # of threat, which each vote adds to a sighting's rank, so that 
 DISMISSALS = 3  # in a row, after which a camera's threshold is raised
 APART = 15.0  # seconds within which sightings are taken for one passer-by, and count once
 RAISED_FOR = 600.0
+HIGHEST_THRESHOLD = 0.5  # or a detector that answers only 0 or 1 would be silenced
 
 
 @dataclass(eq=False)
@@ -172,7 +173,8 @@ class Board:
         if len(recent) >= DISMISSALS:
             # By the middle one, so that a single large false alarm does not blind the camera.
             usual, _ = sorted(self._dismissed.pop(camera))[DISMISSALS // 2]
-            self._raised[camera] = usual + (1 - usual) / 10, self._clock() + RAISED_FOR
+            raised = min(usual + (1 - usual) / 10, HIGHEST_THRESHOLD)
+            self._raised[camera] = raised, self._clock() + RAISED_FOR
 
     def _open(self, case: Case) -> None:
         self._cases[case.sighting.id] = case

@@ -91,6 +91,16 @@ def test_a_camera_that_keeps_being_dismissed_needs_more_for_a_while(board, clock
     assert board.threshold("scarecrow") is None
 
 
+def test_no_number_of_dismissals_hides_a_grave_threat(board, clock):
+    for id in range(3):
+        board.add(sighting(id, 0.9, "gate"))
+        decide(board, id, False)
+        clock.now += APART
+    board.add(sighting(3, 0.9, "gate"))
+    assert board.threshold("gate")
+    assert board.next("ann").id == "3"
+
+
 @pytest.mark.parametrize("gap", [2, 86_400], ids=["one lorry", "a lorry a day"])
 def test_a_passing_lorry_does_not_blind_a_camera_to_people(board, clock, gap):
     for id in range(5):
