@@ -63,6 +63,6 @@ def load(directory: Path, readonly: bool) -> Place | None:
         return drafted
     except _UNREADABLE as error:
         raise StorageError(
-            f"{directory / _SAVED} is damaged ({error}): delete it and make the channel again, "
-            "which keeps its items"
+            f"{directory / _SAVED} is damaged ({error}): mend it, or delete it and make the "
+            "channel again, which keeps its items unless they have moved to S3"
         ) from None

@@ -161,6 +161,9 @@ class Directory:
             channel = self.get(name)
             channel.discard()
             _close(self._channels.pop(name))
+            if channel.persistence.backend.undeleted():  # only its directory says what they are
+                where = channel.place.settings.backend
+                raise StorageError(f'"{name}" still has items in {where}: delete it again later')
             shutil.rmtree(channel.place.directory)
 
     def _maintain(self) -> None:

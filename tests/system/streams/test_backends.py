@@ -124,6 +124,23 @@ def test_a_channel_opens_and_takes_puts_while_its_bucket_is_away(
             store.channel("c").get()
 
 
+def test_a_channel_is_not_deleted_until_its_objects_are(tmp_path, bucket, monkeypatch):
+    def away(*_):
+        raise OSError("no route to the bucket")
+
+    name, objects = bucket
+    with streams.open(tmp_path) as store:
+        store.channel("c", backend=f"s3://{name}").put(b"old", 1)
+    with streams.open(tmp_path) as store:
+        with monkeypatch.context() as patch:
+            patch.setattr(S3, "_errors", away)
+            with pytest.raises(streams.StorageError, match="delete it again"):
+                store.channel("c").delete()
+        assert objects()
+        store.channel("c").delete()
+    assert objects() == []
+
+
 def test_serve_refuses_a_back_end_that_no_channel_could_have(tmp_path):
     done = cli("serve", "--data", tmp_path, "--listen", ":0", "--backend", "s3://")
     assert (done.returncode, "names no bucket" in done.stderr) == (2, True)

@@ -77,6 +77,10 @@ class Backend(ABC):
         """Read everything, and count the items that are sound."""
         return sum(1 for _ in self.since(0, report))
 
+    def undeleted(self) -> bool:
+        """Whether items that were given up are still kept somewhere out of reach."""
+        return False
+
     def behind(self) -> bool:
         """Whether work that `append` left for later is piling up."""
         return False

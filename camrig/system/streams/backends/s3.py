@@ -101,9 +101,12 @@ class S3(Ring):
         super().sync()
         with self._upkeep:
             busy = self._closing.is_set() or (self._mover and self._mover.is_alive())
-            if not busy and (self._waiting() or any(self.place.directory.glob("*.expired"))):
+            if not busy and (self._waiting() or self.undeleted()):
                 self._mover = threading.Thread(target=self._move_patiently, daemon=True)
                 self._mover.start()
+
+    def undeleted(self) -> bool:
+        return any(self.place.directory.glob("*.expired"))
 
     def behind(self) -> bool:
         return len(self._waiting()) > 2
