@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from camrig.bench.suites.locations import reports as r
+from camrig.bench.suites.reporting import report
 from camrig.errors import UsageError
 from camrig.firmware_stubs import trackers
 from camrig.system.locations.client import Account, Client, Refused, Sighting, Unavailable
@@ -29,23 +29,19 @@ _RECRUIT_EVERY = 1.0
 class Shift:
     def __init__(self, server: str) -> None:
         self._server = server
-        self._events = os.open(os.environ["CAMRIG_EVENTS"], os.O_WRONLY | os.O_APPEND)
-
-    def report(self, what: msgspec.Struct) -> None:
-        os.write(self._events, msgspec.json.encode(what) + b"\n")
 
     async def register(self, client: Client, place: Place) -> Account:
         account = await client.register(place)
         with _ACCOUNTS.open("a") as accounts:
             print(json.dumps([self._server, *account]), file=accounts)
-        self.report(r.Registered(account.user))
+        report(r.Registered(account.user))
         return account
 
     async def patrol(self, own: trackers.Tracker | None) -> None:
         async with AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
             host, clerk = os.uname().nodename, await stack.enter_async_context(Client(self._server))
             for zone in clerk.zones.values():
-                self.report(r.Listed(zone.id, [server.host for server in zone.servers]))
+                report(r.Listed(zone.id, [server.host for server in zone.servers]))
             seed_server = self._server.split(",")[0]
             here = next(z for z in clerk.zones.values() if seed_server in map(str, z.servers))
             places = [clerk.zones[zone].at for zone in sorted(clerk.zones)]
@@ -70,7 +66,7 @@ class Shift:
                 tasks.create_task(self._move(guard, trackers.noisy(tracker, seed)))
                 tasks.create_task(self._watch(guard))
                 if tracker is posted:
-                    self.report(r.Posted(guard.user, host))
+                    report(r.Posted(guard.user, host))
             await asyncio.gather(
                 *(self._follow(one, other) for one in guards for other in guards if one != other)
             )
@@ -88,32 +84,32 @@ class Shift:
             try:
                 subscribers = await client.requests() + await client.subscribers()
             except Refused:
-                self.report(r.Held(account.user, None))
+                report(r.Held(account.user, None))
             else:
-                self.report(r.Held(account.user, subscribers))
+                report(r.Held(account.user, subscribers))
 
     async def _follow(self, subscriber: Client, user: Client) -> None:
         await subscriber.subscribe(user.user)
-        self.report(r.Subscribed(subscriber.user, user.user))
+        report(r.Subscribed(subscriber.user, user.user))
         await user.approve(subscriber.user)
 
     async def _move(self, guard: Client, tracker: trackers.Tracker) -> None:
         began = time.monotonic()
         while True:
             place = tracker(time.monotonic() - began)
-            self.report(r.Sent(guard.user, place))
+            report(r.Sent(guard.user, place))
             try:
                 await guard.update(place)
             except (Refused, Unavailable) as error:
                 print(guard.user, error, flush=True)
             else:
-                self.report(r.Updated(guard.user, place, guard.stored_in, time.monotonic()))
+                report(r.Updated(guard.user, place, guard.stored_in, time.monotonic()))
             await asyncio.sleep(_EVERY)
 
     async def _watch(self, guard: Client) -> None:
         async for event in guard.events():
             if isinstance(event, Sighting):
-                self.report(r.Saw(guard.user, event.user, event.place))
+                report(r.Saw(guard.user, event.user, event.place))
 
     async def _fetch(self, reader: Client, user: str) -> None:
         while True:
@@ -125,7 +121,7 @@ class Shift:
                     if refusal.code != "nowhere":
                         raise
                     place = None
-                self.report(r.Fetched(user, place, start, time.monotonic()))
+                report(r.Fetched(user, place, start, time.monotonic()))
             await asyncio.sleep(_EVERY)
 
     async def _recruit(self, sponsor: Client, places: list[Place]) -> None:

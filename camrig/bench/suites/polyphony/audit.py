@@ -5,7 +5,8 @@ import sys
 import time
 
 from camrig.bench.suites.polyphony.clerk import IMAGES, OUT, patiently
-from camrig.bench.suites.polyphony.reports import Compared, DeadLetter, Pending, report
+from camrig.bench.suites.polyphony.reports import Compared, DeadLetter, Pending
+from camrig.bench.suites.reporting import report
 from camrig.system.polyphony import Queue, Worker
 from camrig.system.polyphony.harmonic.job import PRIVATE
 from camrig.system.polyphony.harmonic.tiling import Tiling

@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 import simplejpeg
 
-from camrig.bench.suites.polyphony.reports import Accepted, report
+from camrig.bench.suites.polyphony.reports import Accepted
+from camrig.bench.suites.reporting import report
 from camrig.system.polyphony import Queue, Unavailable
 from camrig.system.polyphony.harmonic.tiling import Tiling
 from camrig.system.polyphony.storage import open_storage

@@ -1,8 +1,6 @@
 """What the clerk, the workers and the audit write to `$CAMRIG_EVENTS`."""
 
-import os
-
-from msgspec import Struct, json
+from msgspec import Struct
 
 
 class Accepted(Struct, tag=True):
@@ -35,8 +33,3 @@ class Compared(Struct, tag=True):
     files: int
     differing: int
     examples: list[str]
-
-
-def report(what: Struct) -> None:
-    with open(os.environ["CAMRIG_EVENTS"], "ab", buffering=0) as events:
-        events.write(json.encode(what) + b"\n")

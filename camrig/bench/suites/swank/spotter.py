@@ -4,11 +4,10 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Callable
 
 import av
-import msgspec
 
+from camrig.bench.suites.reporting import report
 from camrig.bench.suites.swank.reports import Alerted, Polled, Served
 from camrig.system.swank.client import SECRET_VARIABLE, Client, Login, sign
 
@@ -25,7 +24,7 @@ def _opens(picture: bytes) -> bool:
         return False
 
 
-def watch(clients: list[Client], report: Callable[[object], object]) -> None:
+def watch(clients: list[Client]) -> None:
     reported = 0.0
     while True:
         try:
@@ -48,8 +47,4 @@ def watch(clients: list[Client], report: Callable[[object], object]) -> None:
 if __name__ == "__main__":
     logins = [Login(f"spotter-{number + 1}") for number in range(_QUORUM)]
     keys = [sign(os.environ[SECRET_VARIABLE], login) for login in logins]
-    with open(os.environ["CAMRIG_EVENTS"], "ab", buffering=0) as events:
-        watch(
-            [Client(sys.argv[1], key, timeout=2) for key in keys],
-            lambda event: events.write(msgspec.json.encode(event) + b"\n"),
-        )
+    watch([Client(sys.argv[1], key, timeout=2) for key in keys])

@@ -1,14 +1,11 @@
 """A zone's guards, who walk their beats and report what the dispatcher tells them."""
 
 import asyncio
-import os
 import sys
 import time
 from contextlib import suppress
-from typing import BinaryIO
 
-import msgspec
-
+from camrig.bench.suites.reporting import report
 from camrig.bench.suites.world.reports import Told
 from camrig.bench.suites.world.site import GUARDS, Order, centre
 from camrig.firmware_stubs import trackers
@@ -44,23 +41,23 @@ async def _answer(client: Client, dispatcher: str, alert: str) -> None:
         await client.tell(dispatcher, alert)
 
 
-async def _listen(client: Client, site: Place, guard: int, record: BinaryIO) -> None:
+async def _listen(client: Client, site: Place, guard: int) -> None:
     async with asyncio.TaskGroup() as answers:
         async for event in client.events():
             if isinstance(event, Message):
                 alert, camera, taken, since, until = Order.read(event.text)
                 told = Told(alert, camera, taken, beyond(site, guard, since, until))
-                record.write(msgspec.json.encode(told) + b"\n")
+                report(told)
                 answers.create_task(_answer(client, event.sender, alert))
 
 
-async def _guard(servers: str, guard: int, record: BinaryIO, on_duty: asyncio.Barrier) -> None:
+async def _guard(servers: str, guard: int, on_duty: asyncio.Barrier) -> None:
     async with Client(servers) as client, asyncio.TaskGroup() as tasks:
         site = centre(client, servers)
         await client.register(site)
         await client.update(_where(site, guard, time.time()))
         tasks.create_task(_walk(client, site, guard))
-        tasks.create_task(_listen(client, site, guard, record))
+        tasks.create_task(_listen(client, site, guard))
         await client.polling.wait()
         if await on_duty.wait() == 0:
             print("on duty", flush=True)
@@ -68,8 +65,7 @@ async def _guard(servers: str, guard: int, record: BinaryIO, on_duty: asyncio.Ba
 
 async def main(servers: str) -> None:
     on_duty = asyncio.Barrier(GUARDS)
-    with open(os.environ["CAMRIG_EVENTS"], "ab", buffering=0) as record:
-        await asyncio.gather(*(_guard(servers, n, record, on_duty) for n in range(GUARDS)))
+    await asyncio.gather(*(_guard(servers, n, on_duty) for n in range(GUARDS)))
 
 
 if __name__ == "__main__":

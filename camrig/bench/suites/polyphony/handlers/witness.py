@@ -1,6 +1,7 @@
 """The workers' plug-in: Harmonic's own handler, with each attempt written to the run record."""
 
-from camrig.bench.suites.polyphony.reports import Accepted, Began, Finished, report
+from camrig.bench.suites.polyphony.reports import Accepted, Began, Finished
+from camrig.bench.suites.reporting import report
 from camrig.system.polyphony.harmonic import handler
 
 
