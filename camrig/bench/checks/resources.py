@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -18,6 +18,7 @@ from camrig.emulator.targets import Targets
 _STRETCHES = 32  # of each life; a multiple of four
 _FEWEST_SAMPLES = 12
 _LONG_LIFE = 10 * _STRETCHES  # samples; with fewer, a burst may fill a whole stretch
+_OPENING = 50  # samples that are kept, to say what was usual at first
 _JUMPS = 4  # two helpers that start late, each across the end of a stretch
 _RESOURCES = "memory", "descriptors", "threads", "zombies"
 _values = attrgetter(*_RESOURCES)
@@ -30,11 +31,16 @@ class _Life:
     last: float = 0.0
     samples: int = 0
     floors: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by stretch, of each resource
+    opening: list[tuple[int, ...]] = field(default_factory=list)  # some of the first quarter
+    seen: int = 0
 
     def lower(self, usage: Usage) -> None:
         share = (usage.at - self.first) / (self.last - self.first or 1)
         stretch, values = min(int(share * _STRETCHES), _STRETCHES - 1), _values(usage)
         self.floors[stretch] = tuple(map(min, self.floors.get(stretch, values), values))
+        if stretch < _STRETCHES / 4 and self.seen % (1 + self.samples // _OPENING // 4) == 0:
+            self.opening.append(values)
+        self.seen += 1
 
 
 def _steps(floors: Iterable[int]) -> list[int]:
@@ -123,7 +129,10 @@ class Resources(Check):
             by_quarter = groupby(floors, key=lambda stretch: 4 * stretch // _STRETCHES)
             quarters = [min(floors[stretch] for stretch in its) for _, its in by_quarter]
             fine = list(floors.values())
-            if _grows(quarters, slack) or (life.samples >= _LONG_LIFE and _creeps(fine, slack)):
+            # Where the lowest values are brief dips, they can get shallower by chance.
+            usual = median_low(each[place] for each in life.opening)
+            grows = quarters[-1] > usual and _grows(quarters, slack)
+            if grows or (life.samples >= _LONG_LIFE and fine[-1] > usual and _creeps(fine, slack)):
                 values = [*quarters, fine[-1]]
                 shown = (f"{n / 1e6:.0f} MB" if resource == "memory" else str(n) for n in values)
                 yield resource, ", ".join(shown)

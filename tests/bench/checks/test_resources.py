@@ -31,8 +31,9 @@ def judged(directory, memory, seconds=70, restarts=(), every=1, **options):
         (lambda t: 500 * MB * (1 - 0.9**t), "pass"),
         (lambda t: 50 * MB + 100 * MB * (t > 40), "pass"),
         (lambda t: 50 * MB + t * 1000 + 100 * MB * (t > 50), "pass"),
+        (lambda t: 200 * MB - (t % 15 == 0) * (140 - 2 * t) * MB, "pass"),
     ],
-    ids=["leak", "bursty leak", "within slack", "saw-tooth", "cache", "one step", "a late step"],
+    ids=["leak", "bursty leak", "in slack", "saw-tooth", "cache", "step", "late step", "dips"],
 )
 def test_only_lasting_growth_fails(tmp_path, memory, verdict):
     assert judged(tmp_path, memory) == verdict
