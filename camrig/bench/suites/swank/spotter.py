@@ -13,13 +13,21 @@ from camrig.system.swank.client import SECRET_VARIABLE, Client, Login, sign
 
 _PAUSE, _HEARTBEAT = 0.2, 2.0
 _QUORUM = 5
+_TAIL = 1000  # bytes; more than the last block takes, in which FFmpeg notices no lack
+_END = b"\xff\xd9"
 
 
 def _opens(picture: bytes) -> bool:
+    """FFmpeg passes over bytes to spare, so a whole picture must also need its last ones."""
+    shortened = picture[:-_TAIL] + _END
+    return picture.endswith(_END) and _decodes(picture) and not _decodes(shortened)
+
+
+def _decodes(picture: bytes) -> bool:
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.options = {"err_detect": "explode", "lowres": "3"}  # or it would paint over damage
     try:
-        return picture.endswith(b"\xff\xd9") and bool(decoder.decode(av.Packet(picture)))
+        return bool(decoder.decode(av.Packet(picture)))
     except av.FFmpegError:
         return False
 
