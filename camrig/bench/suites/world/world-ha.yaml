@@ -65,12 +65,13 @@ x-desk: &desk
       after: "*/locations"
       ready: {log: on duty}
 
+# Light streams, so that two cores have room for all four services, and for restarting them.
 zones:
   boston:
     at: [42.36, -71.09]
     cameras:
-      lobby: {count: 103, video: {bitrate: 1mbit}}
-      hall: {count: 150, video: {bitrate: 150kbit}}
+      lobby: {count: 103, video: {bitrate: 500kbit, fps: 5}}
+      hall: {count: 150, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       boston-server: *server
       boston-spare: *spare
@@ -79,8 +80,8 @@ zones:
   atlanta:
     at: [33.78, -84.4]
     cameras:
-      dock: {count: 147, video: {bitrate: 500kbit}}
-      fence: {count: 100, video: {bitrate: 50kbit}}
+      dock: {count: 147, video: {bitrate: 250kbit, fps: 5}}
+      fence: {count: 100, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       atlanta-server: *server
       atlanta-spare: *spare
@@ -89,8 +90,8 @@ zones:
   pasadena:
     at: [34.2, -118.17]
     cameras:
-      lot: {count: 150, video: {bitrate: 320kbit}}
-      shed: {count: 100, video: {bitrate: 150kbit}}
+      lot: {count: 150, video: {bitrate: 150kbit, fps: 5}}
+      shed: {count: 100, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       pasadena-server: *server
       pasadena-spare: *spare
@@ -99,8 +100,8 @@ zones:
   trondheim:
     at: [63.42, 10.4]
     cameras:
-      quay: {count: 150, video: {bitrate: 320kbit}}
-      pier: {count: 100, video: {bitrate: 50kbit}}
+      quay: {count: 150, video: {bitrate: 150kbit, fps: 5}}
+      pier: {count: 100, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       trondheim-server: *server
       trondheim-spare: *spare
@@ -134,7 +135,7 @@ chaos:
     - {fault: kill, target: "*/swank/detector*", pick: [1, 4], signal: SEGV, weight: 2}
     - {fault: kill, target: "*/swank/reader", pick: 1}
     - {fault: corrupt-pipe, target: "*/swank/web", pick: [1, 4]}
-    # Video fills Swank's buffer in 8 s in Boston, and 18 s in Trondheim. Then Swank may drop some.
+    # Video fills Swank's buffer in 15 s in Boston, and 30 s in Trondheim. Then Swank may drop some.
     - {fault: kill, target: "*/streams", pick: [1, 4], for: [0.1s, 3s], weight: 2}
     - {fault: kill, target: trondheim-server/streams, for: [10s, 13s], weight: 0.5}
     - {fault: pause, target: "*/streams", pick: [1, 4], for: [1s, 4s]}

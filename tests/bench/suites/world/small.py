@@ -10,7 +10,7 @@ def small(directory, name="world"):
     source = bundled()[name]
     text = source.read_text()
     for pattern, replacement in {
-        r"count: \d+, video: \{bitrate: \w+": "count: 2, video: {size: 320x180, bitrate: 100kbit",
+        r"count: \d+, video: \{[^}]+": "count: 2, video: {size: 320x180, bitrate: 100kbit",
         r"share: 0\.5%": "share: 20%",
         # A minute and a half of each camera, so that retention is at work in a short run.
         r"&keeps 7MB": "&keeps 2MB",
