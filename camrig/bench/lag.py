@@ -13,16 +13,22 @@ _WHAT = {"farm": "frames", "wire": "packets", "kernel": "packets"}
 _STARVED = 0.5  # the share of a period; brief rushes are common, and a sound program rides them out
 
 
+def starvation(run: RunRecord, start: float, end: float) -> str | None:
+    """How other work kept the programs from running for most of that period, if it did."""
+    its = (lag for lag in run.lags(start, end) if lag.source == "machine")
+    starved = sum(min(lag.at, end) - max(lag.since, start) for lag in its)
+    if starved > _STARVED * (end - start):
+        return f"the machine was overloaded: other work starved the programs for {starved:.1f} s"
+    return None
+
+
 def excuse(run: RunRecord, start: float, end: float) -> str | None:
     """How the emulator fell behind in that period, if it did."""
     if broke := [event for event in run.events(RigBroke) if event.at < end]:
         return f"the rig broke: {broke[0].reason}"
+    if starved := starvation(run, start, end):
+        return starved
     reports = run.lags(start, end)
-    starved = sum(
-        min(lag.at, end) - max(lag.since, start) for lag in reports if lag.source == "machine"
-    )
-    if starved > _STARVED * (end - start):
-        return f"the machine was overloaded: other work starved the programs for {starved:.1f} s"
     lost: Counter[str] = Counter()
     for lag in reports:
         if lag.source in _WHAT and lag.worst > _NOTICEABLE:

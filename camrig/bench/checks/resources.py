@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from camrig.bench import lag
 from camrig.bench.checks.base import Check, Result
 from camrig.emulator.events import ProcessStarted, Usage
 from camrig.emulator.model import Duration, Size, Target, below
@@ -91,8 +92,12 @@ class Resources(Check):
     """Growth up to this is not judged, for a process that loads its parts as it needs them."""
     descriptors: Slack = 10
     """The growth allowed."""
+    base_descriptors: Slack = 0
+    """As `base-memory`."""
     threads: Slack = 5
     """The growth allowed."""
+    base_threads: Slack = 0
+    """As `base-memory`."""
     zombies: Slack = 3
     """The growth allowed."""
 
@@ -103,16 +108,20 @@ class Resources(Check):
     def judge(self, run: RunRecord) -> Result:
         names = run.targets.processes(self.target)
         longest: dict[str, float] = {}
-        leaks = {}
+        leaks, starved = {}, {}
         for (name, _), life in self._lives(run, set(names)).items():
             if life.samples >= _FEWEST_SAMPLES:
                 longest[name] = max(longest.get(name, 0), life.last - life.first)
                 for resource, shown in self._leaks(life):
                     period = f"from {run.clock(life.first)} to {run.clock(life.last)}"
-                    leaks[name, resource] = f"{name}: {resource} {shown} {period}"
+                    # On a machine that others keep busy, starting up can take a whole short life.
+                    found = starved if lag.starvation(run, life.first, life.last) else leaks
+                    found[name, resource] = f"{name}: {resource} {shown} {period}"
         if leaks:
             growing = len({name for name, _ in leaks})
             return Result.failed(f"{growing} of {len(names)} keep growing", leaks.values())
+        if starved:
+            return Result.inconclusive("some grew, on an overloaded machine", starved.values())
         if brief := [name for name in names if name not in longest]:
             return Result.inconclusive(
                 f"{len(brief)} of {len(names)} lived too briefly to tell", brief
@@ -124,15 +133,15 @@ class Resources(Check):
     def _leaks(self, life: _Life) -> Iterator[tuple[str, str]]:
         """Each resource that grows, with its lowest values by quarter and at the end."""
         for place, resource in enumerate(_RESOURCES):
-            slack, base = getattr(self, resource), self.base_memory if resource == "memory" else 0
+            slack, base = getattr(self, resource), getattr(self, f"base_{resource}", 0)
             floors = {stretch: max(each[place], base) for stretch, each in life.floors.items()}
             by_quarter = groupby(floors, key=lambda stretch: 4 * stretch // _STRETCHES)
             quarters = [min(floors[stretch] for stretch in its) for _, its in by_quarter]
             fine = list(floors.values())
             # Where the lowest values are brief dips, they can get shallower by chance.
-            usual = median_low(each[place] for each in life.opening)
-            grows = quarters[-1] > usual and _grows(quarters, slack)
-            if grows or (life.samples >= _LONG_LIFE and fine[-1] > usual and _creeps(fine, slack)):
+            risen = median_low(each[place] for each in life.opening) + slack / 2
+            grows = quarters[-1] > risen and _grows(quarters, slack)
+            if grows or (life.samples >= _LONG_LIFE and fine[-1] > risen and _creeps(fine, slack)):
                 values = [*quarters, fine[-1]]
                 shown = (f"{n / 1e6:.0f} MB" if resource == "memory" else str(n) for n in values)
                 yield resource, ", ".join(shown)

@@ -31,7 +31,7 @@ def judged(directory, memory, seconds=70, restarts=(), every=1, **options):
         (lambda t: 500 * MB * (1 - 0.9**t), "pass"),
         (lambda t: 50 * MB + 100 * MB * (t > 40), "pass"),
         (lambda t: 50 * MB + t * 1000 + 100 * MB * (t > 50), "pass"),
-        (lambda t: 200 * MB - (t % 15 == 0) * (140 - 2 * t) * MB, "pass"),
+        (lambda t: 200 * MB + t * 1000 - (t % 15 == 0) * max(120 - 2 * t, 0) * MB, "pass"),
     ],
     ids=["leak", "bursty leak", "in slack", "saw-tooth", "cache", "step", "late step", "dips"],
 )
@@ -67,6 +67,13 @@ def test_four_hours(tmp_path, name):
 @pytest.mark.parametrize(("base", "verdict"), [("300MB", "pass"), ("40MB", "fail")])
 def test_growth_below_the_base_is_not_judged(tmp_path, base, verdict):
     assert judged(tmp_path, lambda t: 35 * MB + 3 * t * MB, base_memory=base) == verdict
+
+
+def test_growth_on_an_overloaded_machine_may_be_a_slow_start(tmp_path):
+    story = Story(tmp_path).lag(0, 70, source="machine")
+    for second in range(70):
+        story.add(second, e.Usage("nvr/rec", 0, second * MB, 5, 1, 0))
+    assert story.finish(70, 70).judged_by(Resources(target="nvr/rec")).verdict == "inconclusive"
 
 
 def test_a_restart_does_not_hide_a_leak(tmp_path):

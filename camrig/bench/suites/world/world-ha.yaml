@@ -158,5 +158,5 @@ checks:
   - {check: video-bounded, under: evidence, at-most: 500MB}
   - {check: running, within: 10s}
   - {check: resources, target: ["*/swank", "*/streams", "*/locations", "*/intake", "*/dispatcher"]}
-  # Each of two children loads FFmpeg and libvips, about 120 MB, as its first export goes on.
-  - {check: resources, target: "*/worker", base-memory: 300MB}
+  # Each of two children loads FFmpeg and libvips, with their threads, as its first export goes on.
+  - {check: resources, target: "*/worker", base-memory: 300MB, base-descriptors: 35, base-threads: 30}
