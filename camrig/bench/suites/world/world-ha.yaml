@@ -70,7 +70,7 @@ zones:
   boston:
     at: [42.36, -71.09]
     cameras:
-      lobby: {count: 103, video: {bitrate: 500kbit, fps: 5}}
+      lobby: {count: 103, video: {bitrate: 250kbit, fps: 5}}
       hall: {count: 150, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       boston-server: *server
@@ -80,7 +80,7 @@ zones:
   atlanta:
     at: [33.78, -84.4]
     cameras:
-      dock: {count: 147, video: {bitrate: 250kbit, fps: 5}}
+      dock: {count: 147, video: {bitrate: 100kbit, size: 320x180, fps: 5}}
       fence: {count: 100, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       atlanta-server: *server
@@ -90,7 +90,7 @@ zones:
   pasadena:
     at: [34.2, -118.17]
     cameras:
-      lot: {count: 150, video: {bitrate: 150kbit, fps: 5}}
+      lot: {count: 150, video: {bitrate: 75kbit, size: 320x180, fps: 5}}
       shed: {count: 100, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       pasadena-server: *server
@@ -100,7 +100,7 @@ zones:
   trondheim:
     at: [63.42, 10.4]
     cameras:
-      quay: {count: 150, video: {bitrate: 150kbit, fps: 5}}
+      quay: {count: 150, video: {bitrate: 75kbit, size: 320x180, fps: 5}}
       pier: {count: 100, video: {bitrate: 50kbit, size: 320x180, fps: 5}}
     hosts:
       trondheim-server: *server
@@ -135,7 +135,7 @@ chaos:
     - {fault: kill, target: "*/swank/detector*", pick: [1, 4], signal: SEGV, weight: 2}
     - {fault: kill, target: "*/swank/reader", pick: 1}
     - {fault: corrupt-pipe, target: "*/swank/web", pick: [1, 4]}
-    # Video fills Swank's buffer in 15 s in Boston, and 30 s in Trondheim. Then Swank may drop some.
+    # Video fills Swank's buffer in 25 s in Boston, and 50 s in Trondheim. Then it may drop some.
     - {fault: kill, target: "*/streams", pick: [1, 4], for: [0.1s, 3s], weight: 2}
     - {fault: kill, target: trondheim-server/streams, for: [10s, 13s], weight: 0.5}
     - {fault: pause, target: "*/streams", pick: [1, 4], for: [1s, 4s]}
