@@ -90,7 +90,7 @@ def _save_clip(export: Export, path: Path, out: Storage) -> streams.Clip:
     start = max(alert.start, alert.end - LONGEST) - export.margin
     end = alert.end + export.margin
     if (early := end + _SETTLING - time.time()) > 0:
-        raise Unavailable(f"the footage will be complete in {math.ceil(early)} s")
+        raise Unavailable(f"the footage will be complete in {math.ceil(early)} s", after=early)
     try:
         with streams.open(export.streams, readonly=True) as store:
             channel = store.channel(alert.camera, create=False)

@@ -48,6 +48,7 @@ class Outcome(NamedTuple):
     status: Status
     error: str = ""
     follow_ups: tuple[str, ...] = ()
+    after: float = 0  # seconds for which it is postponed, if the handler knows
 
 
 DONE, DECLINED = Outcome(Status.DONE), Outcome(Status.DECLINED)
@@ -91,7 +92,7 @@ def _done(returned: object) -> Outcome:
 
 def _raised(error: BaseException) -> Outcome:
     if isinstance(error, Unavailable):
-        return Outcome(Status.POSTPONED, str(error))
+        return Outcome(Status.POSTPONED, str(error), after=error.after)
     if isinstance(error, Hopeless):
         return Outcome(Status.HOPELESS, str(error))
     log.debug("a handler raised", exc_info=error)

@@ -60,7 +60,7 @@ class Worker:
         self._finished: deque[tuple[Delivery, Outcome, float]] = deque()  # with its duration
         self._done: list[Delivery] = []
         self._waiting: list[Delivery] = []  # for a handler or a service
-        self._to_store: dict[Delivery, Outcome] = {}  # failures and follow-ups
+        self._to_store: dict[Delivery, Outcome] = {}  # failures, follow-ups and set waits
         self._busy: set[Child] = set()
         self._hungry = threading.Event()
         self._stopping = False
@@ -186,7 +186,7 @@ class Worker:
             busy += took
             if outcome.status is Status.DONE and not outcome.follow_ups:
                 self._done.append(delivery)
-            elif outcome.status in (Status.DECLINED, Status.POSTPONED):
+            elif outcome.status in (Status.DECLINED, Status.POSTPONED) and not outcome.after > 0:
                 if outcome.error:
                     log.warning("postponed %.200r: %s", delivery.task.text, outcome.error)
                 self._waiting.append(delivery)
@@ -213,9 +213,13 @@ class Worker:
             self._delete_done()
         # Only a few at a time, since each takes a round trip and leases must be renewed.
         for delivery, outcome in list(islice(self._to_store.items(), 50)):
-            final = outcome.status is Status.HOPELESS
-            dead = self._queue.fail(delivery, outcome.error, final=final)
-            what = "dead-lettered" if dead else "will try again"
+            if outcome.status is Status.POSTPONED:
+                self._queue.hide([delivery], outcome.after)
+                what = "postponed"
+            else:
+                final = outcome.status is Status.HOPELESS
+                dead = self._queue.fail(delivery, outcome.error, final=final)
+                what = "dead-lettered" if dead else "will try again"
             log.info("%s %.200r: %s", what, delivery.task.text, outcome.error)
             del self._to_store[delivery], self._held[delivery]
 

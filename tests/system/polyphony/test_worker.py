@@ -54,6 +54,22 @@ class Risky:
             time.sleep(100)
 """
 
+TOO_SOON = """
+import pathlib, time
+from camrig.system.polyphony import Unavailable
+
+isolated = True
+
+def handles(task):
+    return task.startswith("later")
+
+def handle(task):
+    with open(pathlib.Path(__file__).with_name("notes"), "a") as notes:
+        notes.write(task + "\\n")
+    if (early := float(task.split()[1]) - time.time()) > 0:
+        raise Unavailable("too soon", after=early + 0.1)
+"""
+
 
 @pytest.fixture
 def plug_ins(tmp_path):
@@ -102,6 +118,14 @@ def test_each_way_to_fail_is_recorded_and_spares_the_rest(queue, plug_ins):
         "crash": ("the handler's process ended with signal 11, Segmentation fault",) * 2,
     }
     assert "note never" not in notes(plug_ins)
+
+
+def test_a_task_that_says_how_long_to_wait_takes_no_slot_meanwhile(any_queue, plug_ins):
+    (plug_ins / "later.py").write_text(TOO_SOON)
+    any_queue.put([f"later {time.time() + 4}"], attempts=1)
+    with in_background(Worker(any_queue, plug_ins)):
+        drained(any_queue)
+    assert 1 <= len(notes(plug_ins)) <= 2
 
 
 def test_a_task_waits_for_its_handler_or_its_storage_without_failing(queue, plug_ins):
