@@ -16,6 +16,7 @@ from camrig.system.swank.alerts import Alerts
 log = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "CAMRIG_WEBHOOK_TOKEN"
+SENDERS = 8  # posts under way at once, so that a slow answer holds up no other alert
 _TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=2)
 
 
@@ -38,24 +39,28 @@ class Webhook:
         self._queue.put_nowait((tried, next(self._turns), alert))
 
     async def deliver(self) -> None:
-        backoff, lasted = Backoff(first=0.25, cap=4, steady=1), 0.0
         headers = {"Content-Type": "application/json"}
         if token := os.environ.get(TOKEN_VARIABLE):
             headers["Authorization"] = f"Bearer {token}"
         async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT) as session:
-            while True:
-                *_, alert = await self._queue.get()
-                problem = await self._post(session, alert)
-                if problem and problem != self.problem:
-                    log.warning("the webhook %s; trying again", problem)
-                self.problem = problem
-                if problem:
-                    self._enqueue(alert, tried=True)
-                    await asyncio.sleep(backoff.after(lasted))
-                else:
-                    self._alerts.mark_sent(alert.id)
-                    self.unsent -= 1
-                lasted = 0 if problem else math.inf
+            await asyncio.gather(*(self._send_each(session) for _ in range(SENDERS)))
+
+    async def _send_each(self, session: aiohttp.ClientSession) -> None:
+        backoff, lasted = Backoff(first=0.25, cap=4, steady=1), 0.0
+        while True:
+            *_, alert = await self._queue.get()
+            problem = await self._post(session, alert)
+            if problem and problem != self.problem:
+                log.warning("the webhook %s; trying again", problem)
+            self.problem = problem
+            if problem:
+                # We keep it meanwhile, or an idle sender would post it again at once.
+                await asyncio.sleep(backoff.after(lasted))
+                self._enqueue(alert, tried=True)
+            else:
+                self._alerts.mark_sent(alert.id)
+                self.unsent -= 1
+            lasted = 0 if problem else math.inf
 
     async def _post(self, session: aiohttp.ClientSession, alert: Alert) -> str:
         body, headers = msgspec.json.encode(alert), {"Idempotency-Key": alert.id}

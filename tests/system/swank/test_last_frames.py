@@ -7,13 +7,14 @@ from contextlib import suppress
 
 import pytest
 
-from camrig.system.swank import http_source, rtsp_source
+from camrig.system.swank import rtsp_source
 from camrig.system.swank.frames import Frame
+from camrig.system.swank.pump import Pump
 
 
 def test_what_waits_in_the_socket_is_taken_at_a_stop():
     async def stopped(sock):
-        pump = asyncio.create_task(http_source._pump(sock, taken.append))
+        pump = asyncio.create_task(Pump(sock, taken.append, None).run())
         await asyncio.sleep(0)
         pump.cancel()
         with suppress(asyncio.CancelledError):

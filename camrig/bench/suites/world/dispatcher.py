@@ -1,6 +1,6 @@
 """Swank's webhook: has the alert's evidence exported, and tells the nearest guard.
 
-It keeps nothing. Until both are done it answers with an error, and Swank sends the alert again.
+It stores nothing. Until both are done it answers with an error, and Swank sends the alert again.
 """
 
 import asyncio
@@ -28,6 +28,7 @@ class Dispatcher:
     ) -> None:
         self._client, self._site, self._session, self._intake = client, site, session, intake
         self._awaited: dict[str, asyncio.Event] = {}
+        self._queued: set[str] = set()  # alerts that wait only for a guard
 
     async def listen(self) -> None:
         async for event in self._client.events():
@@ -39,12 +40,14 @@ class Dispatcher:
         alert = msgspec.json.decode(body, type=Alert)
         try:
             async with asyncio.timeout(_IN_ALL):
-                async with self._session.post(self._intake, data=body, raise_for_status=True):
-                    pass
+                if alert.id not in self._queued:
+                    async with self._session.post(self._intake, data=body, raise_for_status=True):
+                        self._queued.add(alert.id)
                 await self._send_guard(alert)
         except (aiohttp.ClientError, Refused, Unavailable, TimeoutError) as error:
             print(f"alert {alert.id} must wait: {error!r:.200}", flush=True)
             return web.Response(status=503)
+        self._queued.discard(alert.id)
         return web.Response(status=204)
 
     async def _send_guard(self, alert: Alert) -> None:
