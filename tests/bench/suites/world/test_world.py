@@ -7,6 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from camrig import load
+from camrig.bench.scenario_file import bundled
 from tests.bench.suites.world.small import small
 from tests.rigs import camrig, checks
 from tests.support import require
@@ -65,6 +66,9 @@ def test_incidents_are_handled_and_wrong_evidence_is_caught(tmp_path, name):
 def test_a_schedule_that_once_failed(tmp_path, schedule):
     yaml, path = YAML(typ="safe"), small(tmp_path)
     world = yaml.load(path) | yaml.load(schedule)
+    if schedule.stem.endswith("at-full-size"):
+        whole = yaml.load(bundled()["world"])
+        world |= {key: whole[key] for key in ("zones", "checks")}
     world["checks"] = [
         each for each in world["checks"] if each["check"] != "resources"
     ]  # too short
