@@ -19,7 +19,7 @@ from camrig.emulator.usage import families
 from camrig.units import share_of
 
 GRACE = 30.0  # a process may take this long to die of a signal that it catches
-_DIRECTORY = r"(?<!\S)/\S*/"
+_BIN = r"(?<!\S)/\S*bin/"
 # A program may well live through these, so delivery is all that there is to prove.
 _SURVIVABLE = {
     "HUP",
@@ -80,8 +80,7 @@ def _send(victims: Iterable[psutil.Process], number: int) -> None:
 def _list(victims: dict[psutil.Process, str]) -> str:
     # Directories would fill the line, as in /home/me/.venv/bin/python /home/me/.venv/bin/recorder.
     named = [
-        f"{re.sub(_DIRECTORY, '', title)[:40]} (pid {process.pid})"
-        for process, title in victims.items()
+        f"{re.sub(_BIN, '', title)[:40]} (pid {process.pid})" for process, title in victims.items()
     ]
     return ", ".join(named[:4]) + (f" and {len(named) - 4} more" if len(named) > 4 else "")
 
