@@ -33,7 +33,7 @@ intake)
     exec camrig system queue evidence --streams tcp://127.0.0.1:7400 --out evidence --margin 3s \
         --listen 127.0.0.1:8090 ;;
 worker)
-    CAMRIG_STREAMS_TOKEN=$(cat video/token) exec camrig system worker --concurrency 2 \
+    CAMRIG_STREAMS_TOKEN=$(cat video/token) exec camrig system worker --concurrency 3 \
         --handlers "$CAMRIG_SCENARIO_DIR/handlers" ;;
 dispatcher)
     exec python3 -m $suite.world.dispatcher 8091 "$locations" http://127.0.0.1:8090/ ;;

@@ -158,5 +158,9 @@ checks:
   - {check: video-bounded, under: evidence, at-most: 500MB}
   - {check: running, within: 10s}
   - {check: resources, target: ["*/swank", "*/streams", "*/locations", "*/intake", "*/dispatcher"]}
-  # Each of two children loads FFmpeg and libvips, with their threads, as its first export goes on.
-  - {check: resources, target: "*/worker", base-memory: 300MB, base-descriptors: 35, base-threads: 30}
+  # Each of three children loads FFmpeg and libvips, with their threads, during its first export.
+  - check: resources
+    target: "*/worker"
+    base-memory: 440MB
+    base-descriptors: 46
+    base-threads: 42

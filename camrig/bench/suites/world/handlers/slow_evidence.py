@@ -13,5 +13,5 @@ def handles(task: str) -> bool:
 
 
 def handle(task: str) -> None:
-    time.sleep(0.25)
     evidence.handle(task)
+    time.sleep(0.25)  # afterwards, so that a try that comes too soon costs nothing
