@@ -108,7 +108,8 @@ class Resources(Check):
     def judge(self, run: RunRecord) -> Result:
         names = run.targets.processes(self.target)
         longest: dict[str, float] = {}
-        leaks, starved = {}, {}
+        leaks: dict[tuple[str, str], str] = {}
+        starved: dict[tuple[str, str], str] = {}
         for (name, _), life in self._lives(run, set(names)).items():
             if life.samples >= _FEWEST_SAMPLES:
                 longest[name] = max(longest.get(name, 0), life.last - life.first)
