@@ -39,6 +39,10 @@ def _unshare(owner: Channel) -> None:
     libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
     libc.mount("proc", "/proc", "proc", libc.MS_NOSUID | libc.MS_NODEV | libc.MS_NOEXEC)
     setproctitle("camrig init")
+    # Programs would inherit what `nohup` or `&` has us ignore, but a handler ends at exec.
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def _live(owner: Channel, listener: socket.socket, steward: socket.socket) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 from camrig import CorruptPipe, Kill, Pause, UsageError
 from camrig.emulator.events import ProcessExited, ProcessStarted
-from tests.rigs import IDLE, scenario, site
+from tests.rigs import IDLE, camrig, scenario, site, write
 from tests.support import wait_until
 
 SERVER = "python3 -m http.server 80"
@@ -70,6 +70,15 @@ def test_a_signal_may_be_caught(rig):
     rig.inject(Kill("box/listener", signal="HUP"))
     wait_until(lambda: "hung up" in rig.log("box/listener"))
     assert not of(rig, ProcessExited, "listener")
+
+
+def test_programs_do_not_inherit_the_signals_that_camrig_ignores(tmp_path):
+    program = {"command": f"grep SigIgn /proc/self/status; {IDLE}", "ready": {"log": "SigIgn"}}
+    checks = [{"check": "log", "target": "box/it", "has": r"SigIgn:\s+[0-9a-f]{15}[08]"}]
+    path = write(tmp_path, site({"it": program}), duration="0.1s", checks=checks)
+    ignoring = ["sh", "-c", 'trap "" HUP INT QUIT; exec "$@"', "sh"]
+    done = camrig("run", path, "--out", tmp_path / "run", prefix=ignoring)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_a_paused_server_answers_once_every_pause_has_ended(rig):
