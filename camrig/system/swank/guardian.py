@@ -87,9 +87,13 @@ def guard(children: list[Child]) -> None:
                 if child.due <= time.monotonic():
                     _start(child)
             wait = min(inspection, *(child.due for child in children)) - time.monotonic()
-            if select.select([bell], [], [], max(wait, 0))[0] and _STOP & set(bell.recv(4096)):
+            if _told_to_stop(bell, max(wait, 0)):
                 return
-            for child in children:
+            dead = [child for child in children if _has_died(child)]
+            # A signal to the whole group may have ended them since. The rest must still wake us.
+            if _told_to_stop(bell, 0, socket.MSG_PEEK):
+                return
+            for child in dead:
                 _reap(child)
     finally:
         for child in sorted(children, key=lambda one: one.grace, reverse=True):
@@ -99,6 +103,14 @@ def guard(children: list[Child]) -> None:
         signal.set_wakeup_fd(-1)
         bell.close()
         clapper.close()
+
+
+def _told_to_stop(bell: socket.socket, wait: float, flags: int = 0) -> bool:
+    return bool(select.select([bell], [], [], wait)[0] and _STOP & set(bell.recv(4096, flags)))
+
+
+def _has_died(child: Child) -> bool:
+    return bool(child.pid and os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
 
 
 def restart(child: Child, cause: str) -> None:
