@@ -17,6 +17,8 @@ from camrig.emulator.model import Duration, Size, Target, below
 from camrig.emulator.record import RunRecord
 from camrig.emulator.targets import Targets
 from camrig.emulator.terminal import counted
+from camrig.errors import UsageError
+from camrig.extras import need
 
 _SLACK = 1.0  # metres, for rounding
 
@@ -46,7 +48,7 @@ class _Inquiry:
             self.wrong.append(f"{which}: it repeats alert {first} under another id")
         if exhibit and exhibit.exported <= deadline:
             self._clip(which, alarm, exhibit)
-        elif not exhibit and self._footage.expired(alarm.camera, alarm.taken, deadline):
+        elif not exhibit and self._footage.expired(alarm, alarm.taken, deadline):
             self.expired[alarm.id] = f"{which}: its footage expired during a fault"
         else:
             self._lacks(f"{which}: no clip was exported in time", deadline, alarm.raised)
@@ -81,7 +83,7 @@ class _Inquiry:
         else:
             for start, end in footage.lacking(clip, alarm.camera, alarm.taken):
                 what = f"{which}: {clip.name} lacks the frames from {clock(start)} to {clock(end)}"
-                if footage.expired(alarm.camera, end, exhibit.exported):
+                if footage.expired(alarm, end, exhibit.exported):
                     self.expired[alarm.id] = f"{what}, which expired during a fault"
                 else:
                     self.misses.append(Miss(what, start, max(end, exhibit.exported)))
@@ -105,13 +107,20 @@ class IncidentsHandled(Check):
     check: Literal["incidents-handled"] = "incidents-handled"
     by: Target  # the hosts that read the cameras, each in its own zone
     recorder: Target  # their processes that hold video on its way to Streams
+    desks: Target  # the hosts of the spotters and guards
     keeps: Size  # of each camera's video, in Streams
     within: Duration = 30
     shortest: Duration = 10  # a briefer visit may fall between the pictures that Swank judges
 
     def validate_targets(self, targets: Targets) -> None:
+        try:
+            need("pyvips")
+        except UsageError as error:
+            raise ValueError(f"the workers could export nothing: {error}") from None
         with below("by"):
             hosts = targets.hosts(self.by)
+        with below("desks"):
+            targets.hosts(self.desks)
         with below("recorder"):
             if elsewhere := [p for p in targets.processes(self.recorder) if _host(p) not in hosts]:
                 raise ValueError(f"{elsewhere[0]} is on none of the hosts under `by`")
@@ -129,7 +138,8 @@ class IncidentsHandled(Check):
 
     def judge(self, run: RunRecord) -> Result:
         raised, recorders = alarms(run), run.targets.processes(self.recorder)
-        footage = Footage(run, self._readers(run), recorders, self.keeps)
+        desks = run.targets.hosts(self.desks)
+        footage = Footage(run, self._readers(run), recorders, desks, self.keeps)
         inquiry = _Inquiry(run, footage, self._troubles(run), self.within)
         for alarm in raised:
             inquiry.alarm(alarm)

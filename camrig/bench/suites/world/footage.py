@@ -9,6 +9,7 @@ from camrig.bench.audit.summary import Summary
 from camrig.bench.audit.truth import Truth, span_of, time_of
 from camrig.bench.outages import outages, periods
 from camrig.bench.suites.swank.checks import UNREAD
+from camrig.bench.suites.world.incidents import Alarm
 from camrig.bench.suites.world.troubles import Period, Troubles, in_zone
 from camrig.emulator.effects import Signal, Suspend
 from camrig.emulator.events import FaultProved
@@ -25,15 +26,19 @@ _KEPT, _WRAPPING, _PER_FRAME = 7 / 8, 1.05, 400
 
 class Footage:
     def __init__(
-        self, run: RunRecord, readers: dict[str, list[str]], recorders: list[str], keeps: int
+        self,
+        run: RunRecord,
+        readers: dict[str, list[str]],
+        recorders: list[str],
+        desks: list[str],
+        keeps: int,
     ) -> None:
         """`readers` are each camera's hosts, and `recorders` their processes that hold video."""
         self._run, self._truth = run, Truth(run)
         self._readers, self._recorders, self._keeps = readers, recorders, keeps
-        hosts = {host for its in readers.values() for host in its}
-        self._troubles = {
-            host: Troubles(in_zone(run, run.targets.entries[host].zone), _BACKLOG) for host in hosts
-        }
+        zones = set(map(self._zone, readers))
+        self._for_votes = {zone: Troubles(in_zone(run, zone), _BACKLOG) for zone in zones}
+        self._for_video = {zone: Troubles(in_zone(run, zone, desks), _BACKLOG) for zone in zones}
         self._outages = outages(run, readers.__getitem__, processes=False)
 
     def stranger(self, clip: Summary, camera: str) -> str | None:
@@ -64,11 +69,17 @@ class Footage:
                 lacking += without(its, lost)
         return self._periods(camera, union(lacking))
 
-    def expired(self, camera: str, captured: float, wanted: float) -> bool:
-        """Whether footage that old was due to go by then, with a fault in the way of its export."""
-        due = captured + self._lifetimes[camera]
-        troubles = (self._troubles[host] for host in self._readers[camera])
-        return due < wanted and any(each.first(due - _BACKLOG, due) for each in troubles)
+    def expired(self, alarm: Alarm, captured: float, wanted: float) -> bool:
+        """Whether footage that old was due to go by then, with a fault in the way of its export.
+
+        Once the votes are in, the export needs no desk.
+        """
+        due = captured + self._lifetimes[alarm.camera]
+        troubles = self._for_video if alarm.raised < due - _BACKLOG else self._for_votes
+        return due < wanted and bool(troubles[self._zone(alarm.camera)].first(due - _BACKLOG, due))
+
+    def _zone(self, node: str) -> str:
+        return self._run.targets.entries[node].zone
 
     def _periods(self, camera: str, spans: list[Span]) -> list[Period]:
         timeline = self._truth.timelines[camera, "main"]
@@ -91,7 +102,7 @@ class Footage:
                     and (fault.id, place) in networked  # as a detector is not
                 ):
                     host = effect.process.partition("/")[0]
-                    trouble = self._troubles[host].first(fault.at - _BACKLOG, fault.at)
+                    trouble = self._for_video[self._zone(host)].first(fault.at - _BACKLOG, fault.at)
                     found[host].append((trouble[0] if trouble else fault.at, end))
         return found
 

@@ -39,9 +39,10 @@ def on_hosts(run: RunRecord) -> Iterator[Period]:
             yield fault.at, end
 
 
-def in_zone(run: RunRecord, zone: str) -> Iterator[Period]:
+def in_zone(run: RunRecord, zone: str, besides: Iterable[str] = ()) -> Iterator[Period]:
     """Of the faults that can hold up video, votes or exports there, none of which leave it."""
     hosts = {host for host in run.targets.hosts(["*"]) if run.targets.entries[host].zone == zone}
+    hosts.difference_update(besides)
 
     def hinders(effect: Effect) -> bool:
         if isinstance(effect, Drop):

@@ -121,7 +121,12 @@ chaos:
 
 checks:
   - {check: cameras-watched, within: 15s}
-  - {check: incidents-handled, by: "*-server", recorder: "*/swank", keeps: *keeps, within: 30s}
+  - check: incidents-handled
+    by: "*-server"
+    recorder: "*/swank"
+    desks: "*-desk"
+    keeps: *keeps
+    within: 30s
   - {check: quiet-cameras-unreported}
   - {check: video-bounded, under: video, at-most: 7.5GB}
   - {check: video-bounded, under: evidence, at-most: 500MB}

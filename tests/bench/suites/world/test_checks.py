@@ -35,10 +35,10 @@ class World(Story):
     def report(self, at, what):
         return self.add(at, e.Reported("desk/x", msgspec.to_builtins(what)))
 
-    def alert(self, id="a", at=15, told=16, exported=29, frames=None, camera=0, beyond=0):
+    def alert(self, id="a", at=15, told=16, exported=29, frames=None, camera=0, beyond=0, taken=0):
         self.report(at, Alerted(id, 0))
         if told:
-            self.report(told, Told(id, "gate-1", at + 2, beyond))  # the rig began at -2
+            self.report(told, Told(id, "gate-1", (taken or at) + 2, beyond))  # the rig began at -2
         if exported:
             spans = frames or [(at - 8, at + 3)]
             stretches = [Stretch(0, 7, camera, "main", a * FPS, b * FPS) for a, b in spans]
@@ -52,7 +52,7 @@ class World(Story):
         return self.add(at, e.FaultProved(self._faults, [0], "it died", networked=True))
 
     def judged(self, keeps="100MB"):
-        check = IncidentsHandled(by="nvr", recorder="nvr/rec", keeps=keeps)
+        check = IncidentsHandled(by="nvr", recorder="nvr/rec", desks="desk", keeps=keeps)
         return self.finish(end=200).judged_by(check)
 
 
@@ -102,7 +102,7 @@ def test_what_a_cut_delayed_is_due_after_it_heals(world, told, verdict):
 
 
 def test_the_bench_waits_for_what_is_not_yet_due(world):
-    check = IncidentsHandled(by="nvr", recorder="nvr/rec", keeps="100MB")
+    check = IncidentsHandled(by="nvr", recorder="nvr/rec", desks="desk", keeps="100MB")
     world.alert(exported=None).add(0, e.Phase("zero"))
     assert check.recovering(world.record())
     assert world.judged_by(check).verdict == "inconclusive"
@@ -133,13 +133,21 @@ def test_footage_that_expired_during_a_fault_is_reported_apart(world, clip, keep
         (ShowIntruder("gate-2"), True),
         (Signal("nvr/rec", title="detector*"), True),
         (Drop(("nvr", "desk"), ("gate-2",)), True),
-        (Drop(("nvr",), ("desk",)), False),
-        (Isolate("desk"), False),
+        (Drop(("nvr",), ("desk",)), True),
+        (Isolate("desk"), True),
+        (Isolate("nvr"), False),
     ],
 )
 def test_footage_that_expired_with_no_fault_in_the_way_is_lost(world, effect, lost):
     result = world.fault(20, 70, effect).alert(exported=None).judged("5MB")
     assert (result.verdict == "fail") == lost
+
+
+def test_a_cut_desk_excuses_footage_that_expired_before_the_votes_were_in(world):
+    world.fault(16, 70, Isolate("desk")).alert(at=71, taken=15, told=72, exported=None)
+    result = world.alert("b", at=11, told=12, exported=19).judged("5MB")
+    assert result.verdict == "pass"
+    assert "the footage of 1 expired during a fault" in result.detail
 
 
 def test_a_soak_reads_a_clip_before_it_is_deleted(world):
