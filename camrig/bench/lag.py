@@ -11,6 +11,12 @@ _TOLERATED = 0.1  # the share of a period that may be lost to such delays
 _TOLERATED_DROPS = {"farm": _TOLERATED, "wire": 0.001, "kernel": 0.001}
 _WHAT = {"farm": "frames", "wire": "packets", "kernel": "packets"}
 _STARVED = 0.5  # the share of a period; brief rushes are common, and a sound program rides them out
+OVERLOADED, _BEHIND = "the machine was overloaded", "the emulator fell behind"
+
+
+def excused(detail: str) -> bool:
+    """Whether a check's result gives one of the excuses below."""
+    return OVERLOADED in detail or _BEHIND in detail
 
 
 def starvation(run: RunRecord, start: float, end: float) -> str | None:
@@ -18,7 +24,7 @@ def starvation(run: RunRecord, start: float, end: float) -> str | None:
     its = (lag for lag in run.lags(start, end) if lag.source == "machine")
     starved = sum(min(lag.at, end) - max(lag.since, start) for lag in its)
     if starved > _STARVED * (end - start):
-        return f"the machine was overloaded: other work starved the programs for {starved:.1f} s"
+        return f"{OVERLOADED}: other work starved the programs for {starved:.1f} s"
     return None
 
 
@@ -36,10 +42,10 @@ def excuse(run: RunRecord, start: float, end: float) -> str | None:
     for source, milliseconds in lost.items():
         if milliseconds > 1000 * _TOLERATED * (end - start):
             worst = max(lag.worst for lag in reports if lag.source == source)
-            return f"the emulator fell behind: {_WHAT[source]} were up to {worst:.1f} s late"
+            return f"{_BEHIND}: {_WHAT[source]} were up to {worst:.1f} s late"
     for source, what in _WHAT.items():
         its = [lag for lag in reports if lag.source == source]
         dropped = sum(lag.dropped for lag in its)
         if dropped > _TOLERATED_DROPS[source] * sum(lag.count for lag in its):
-            return f"the emulator fell behind: it dropped {dropped} {what} that nobody asked it to"
+            return f"{_BEHIND}: it dropped {dropped} {what} that nobody asked it to"
     return None

@@ -91,7 +91,7 @@ class Player:
                 if interrupted.wait(min(left, _TICK)):
                     break
                 self._client.check()
-                reason = watch.reason_to_stop(at - left) if self._scenario.is_soak else None
+                reason = watch.reason_to_stop(at - left) if self._scenario.audit_live else None
             return not (reason or interrupted.is_set())
 
         def carry_out(at: float, request: Inject | Heal) -> None:

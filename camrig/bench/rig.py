@@ -168,15 +168,22 @@ class Rig:
         player = Player(self.scenario, self.client, self._record, self._observer, self._ramp)
         player.play(interrupted or threading.Event())
 
-    def play(self) -> Outcome:
-        """Runs the scenario's own faults and checks from now. Raises unless the verdict is pass."""
+    def play(self, only: list[str] | None = None) -> Outcome:
+        """Runs the scenario's own faults and checks from now. Raises unless the verdict is pass.
+
+        With `only`, the scenario's checks of other kinds are judged but do not count.
+        """
         __tracebackhide__ = True
+        kinds = {check.check for check in self.scenario.checks}
+        if only is not None and not (only and kinds.issuperset(only)):
+            raise UsageError(f"`only` takes a list of the scenario's checks: {sorted(kinds)}")
+        ignored = kinds.difference(only or kinds)
         if not self.played:
             self.heal()
             self.client.call(p.Mark("zero"))
         self.run()
         outcome = judge(self.directory, self.scenario)
-        if outcome.verdict != "pass":
+        if any(check.verdict != "pass" and check.name not in ignored for check in outcome.checks):
             raise AssertionError(f"{outcome}\nrun: {self.directory}")
         return outcome
 

@@ -74,7 +74,8 @@ class Scenario(Topology):
     chaos: Chaos = Field(default_factory=Chaos)
     """What `camrig soak` injects."""
     audit_live: bool = False
-    """Recordings are read as they close, as in every soak, so that retention is no loss."""
+    """As in every soak, recordings are read as they close, so that retention is no loss, and the
+    run stops below `chaos.min-free`."""
     _drawn: bool = PrivateAttr(False)
 
     @model_validator(mode="before")
@@ -124,14 +125,13 @@ class Scenario(Topology):
         soak = self.model_copy(update={"duration": duration})
         if not (faults := draw.draw(soak) if faults is None else faults):
             raise UsageError(f"no fault fits into a soak of {format_duration(duration)}: try 1m")
-        soak = soak.model_copy(update={"faults": faults})
+        soak = soak.model_copy(update={"faults": faults, "audit_live": True})
         soak._drawn = True
         return soak
 
     def playing(self, faults: list[Fault], duration: float) -> Self:
         """An ordinary scenario with those faults."""
-        live = self.audit_live or self.is_soak
-        other = self.model_copy(update={"faults": faults, "duration": duration, "audit_live": live})
+        other = self.model_copy(update={"faults": faults, "duration": duration})
         other._drawn = False
         return other
 

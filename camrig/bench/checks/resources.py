@@ -122,7 +122,7 @@ class Resources(Check):
             growing = len({name for name, _ in leaks})
             return Result.failed(f"{growing} of {len(names)} keep growing", leaks.values())
         if starved:
-            return Result.inconclusive("some grew, on an overloaded machine", starved.values())
+            return Result.inconclusive(f"some grew, but {lag.OVERLOADED}", starved.values())
         if brief := [name for name in names if name not in longest]:
             return Result.inconclusive(
                 f"{len(brief)} of {len(names)} lived too briefly to tell", brief

@@ -1,5 +1,6 @@
 """Writes a shrunk schedule as a scenario and a test."""
 
+import json
 from pathlib import Path
 
 from camrig.bench import scenario_file
@@ -11,7 +12,7 @@ import pytest
 
 @pytest.mark.camrig("shrunk.yaml")
 def test_the_shrunk_schedule(rig):
-    rig.play()
+    rig.play({only})
 """
 
 
@@ -19,7 +20,9 @@ def write(shrunk: Shrunk, directory: Path) -> None:
     data = scenario_file.terse(shrunk.scenario)
     data.pop("chaos", None)
     scenario_file.write(data, directory / "shrunk.yaml")
-    (directory / "test_shrunk.py").write_text(_TEST)
+    # The other checks may have too little to judge in so short a run.
+    only = f"only={json.dumps(shrunk.checks)}" if shrunk.checks else ""
+    (directory / "test_shrunk.py").write_text(_TEST.format(only=only))
     # Only what happened, without the topology and its passwords: this one can be shown to anybody.
     schedule = {key: data.get(key, []) for key in ("format", "seed", "duration", "faults")}
     counts = {"failures": shrunk.failures, "runs": shrunk.runs}

@@ -53,8 +53,7 @@ class Shrinker:
         self._oracle = oracle
 
     def shrink(self) -> None:
-        if not self._adopt([[]]):
-            self._drop()
+        self.drop()
         for variants in (self._narrower, self._shorter):
             for place in range(len(self.best)):
                 while self._adopt(self._replacing(place, variants)):
@@ -65,8 +64,10 @@ class Shrinker:
         self.best = self.best if found is None else found
         return found is not None
 
-    def _drop(self) -> None:
+    def drop(self) -> None:
         """Delta debugging (Zeller and Hildebrandt, 2002), latest faults first."""
+        if self.best:
+            self._adopt([[]])
         count = 2
         while len(best := self.best) > 1:
             count = min(count, len(best))

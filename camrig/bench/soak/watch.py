@@ -24,12 +24,12 @@ class Watch:
     def __init__(self, scenario: Scenario, run: RunRecord) -> None:
         self._directory = run.directory
         self._floor = scenario.chaos.min_free
-        self._due = calm_ends(scenario)
+        self._due = calm_ends(scenario) if scenario.is_soak else []
         self._judge: subprocess.Popen[bytes] | None = None
         self._began = 0.0
         self._stop = threading.Event()
         self._pool = ThreadPoolExecutor(len(scenario.checks) + 1)
-        checks = scenario.checks if scenario.is_soak or scenario.audit_live else []
+        checks = scenario.checks if scenario.audit_live else []
         self._followers = {self._pool.submit(c.follow, run, self._stop): c.check for c in checks}
 
     def reason_to_stop(self, elapsed: float) -> str | None:

@@ -4,12 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 from camrig import load
 from tests.rigs import IDLE, camrig, checks, site, write
+from tests.support import require
 
 # It takes SIGUSR2 badly, but only after a SIGUSR1.
 FRAGILE = """
@@ -76,7 +78,8 @@ def test_a_failure_of_two_faults_shrinks_to_those_two(tmp_path, count):
         site({"fragile": {"command": command, "ready": {"log": "up"}}}),
         duration=f"{count // 4 + 2}s",
         faults=[fault | {"at": f"{250 * place}ms"} for place, fault in enumerate(faults)],
-        checks=[{"check": "log", "target": "box/fragile", "lacks": "BUG"}],
+        # No trial is long enough for `resources` to pass.
+        checks=[{"check": "log", "target": "box/fragile", "lacks": "BUG"}, {"check": "resources"}],
     )
     assert camrig("run", path, "--out", tmp_path / "run").returncode == 1
     done = camrig("shrink", tmp_path / "run", "--repeats", 2, "--out", tmp_path / "out")
@@ -132,3 +135,11 @@ def test_init_writes_a_workflow_that_uploads_no_scenario(tmp_path):
     uploaded = workflow["jobs"]["soak"]["steps"][-1]["with"]["path"].split()
     names = {"report.html", "junit.xml", "result.json", "schedule.yaml"}
     assert {path.rpartition("/")[2] for path in uploaded} == names
+
+
+def test_actionlint_accepts_both_workflows(tmp_path):
+    camrig("init", tmp_path, "--workflow")
+    ours = Path(__file__).parents[3] / ".github/workflows/nightly.yml"
+    command = [require("actionlint"), ours, tmp_path / ".github/workflows/camrig.yml"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

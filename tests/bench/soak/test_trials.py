@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from camrig.bench import whole_run
+from camrig.bench import lag, whole_run
 from camrig.bench.outcome import Judged, Outcome
 from camrig.bench.soak import trials
 from camrig.bench.soak.trials import Trials
@@ -81,3 +81,70 @@ def test_a_cause_that_is_out_of_reach_does_not_overrun_the_budget(tmp_path, cloc
 def test_a_budget_that_holds_no_trial_is_refused(tmp_path, clock):
     with pytest.raises(UsageError, match="raise --budget"):
         four_hours(tmp_path, 0, []).shrink(10, 4)
+
+
+def shrunk_by(judge, directory, monkeypatch, times=range(0, 60, 2), duration=62, said=()):
+    """Each camera is stalled at one of those times. `judge` gives a trial's verdict and detail."""
+
+    def run(tried, directory, *_):
+        verdict, _, detail = judge(tried).partition(": ")
+        checks = [Judged("log", verdict, detail, [])]
+        return whole_run.Finished(Outcome(1, verdict, 0, "rig", 30, checks, []), directory, None)
+
+    monkeypatch.setattr(whole_run, "run", run)
+    faults = [
+        {"at": at, "for": 0.5, "fault": "stall", "target": f"cam-{n}"}
+        for n, at in enumerate(times, 1)
+    ]
+    failed = scenario(site(count=len(faults)), faults=faults, duration=duration)
+    verdict = Outcome(1, "fail", 0, "rig", duration, [Judged("log", "fail", "", said)], [])
+    return Trials(failed, verdict, directory, 1, print).shrink(600, 4)
+
+
+def struck(tried):
+    return {fault.target[0]: fault.at for fault in tried.faults}
+
+
+@pytest.mark.parametrize("cause", [set(), {"cam-2"}])
+def test_faults_that_only_fill_the_time_are_dropped(tmp_path, monkeypatch, cause):
+    def leaks(tried):
+        return "fail" if cause <= struck(tried).keys() and tried.duration > 40 else "pass"
+
+    shrunk = shrunk_by(leaks, tmp_path, monkeypatch)
+    assert (struck(shrunk.scenario).keys(), shrunk.failures) == (cause, 4)
+
+
+def test_a_failure_late_in_a_soak_may_need_its_calm(tmp_path, monkeypatch):
+    def late(tried):
+        at = struck(tried)
+        return "fail" if at.get("cam-51", -99) - at.get("cam-50", 99) > 30 else "pass"
+
+    shrunk = shrunk_by(late, tmp_path, monkeypatch, range(0, 6000, 60), 6000, ["at 3005.0 s"])
+    assert list(struck(shrunk.scenario)) == ["cam-50", "cam-51"]
+    assert shrunk.scenario.duration < 200
+
+
+def test_a_schedule_that_failed_by_a_fluke_is_not_the_result(tmp_path, monkeypatch):
+    flukes = [["cam-30"]]
+
+    def judge(tried):
+        if list(struck(tried)) in flukes:
+            flukes.clear()
+            return "fail"
+        return "fail" if {"cam-29", "cam-30"} <= struck(tried).keys() else "pass"
+
+    shrunk = shrunk_by(judge, tmp_path, monkeypatch)
+    assert not flukes
+    assert (list(struck(shrunk.scenario)), shrunk.failures) == (["cam-29", "cam-30"], 4)
+
+
+def test_a_trial_that_lag_excused_is_made_again(tmp_path, monkeypatch):
+    turns = count()
+
+    def judge(tried):
+        if next(turns) % 2 == 0:
+            return f"inconclusive: it was late, but {lag.OVERLOADED}"
+        return "fail" if "cam-7" in struck(tried) else "pass"
+
+    shrunk = shrunk_by(judge, tmp_path, monkeypatch)
+    assert (list(struck(shrunk.scenario)), shrunk.failures) == (["cam-7"], 4)
