@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
+from functools import reduce
+from operator import and_, attrgetter, or_
 from typing import TypeVar
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from camrig.emulator.record import RunRecord
 
 _COLUMNS, _FINEST = 1000, 0.5
 _BETWEEN_READS = 2.0  # a client that reads in bursts is still watching in between
+_GRAIN = 2.0  # a wider column is looked at in pieces, so that it hides no gap
 _MOST_LINES = 8
 
 T = TypeVar("T")
@@ -39,10 +41,10 @@ class Timeline(Struct):
 
 
 class _Grid:
-    def __init__(self, run: RunRecord) -> None:
+    def __init__(self, run: RunRecord, pieces: int = 1) -> None:
         self.zero = run.zero
         self.seconds = max(run.end - run.zero, _FINEST)
-        self.count = min(math.ceil(self.seconds / _FINEST), _COLUMNS)
+        self.count = pieces * min(math.ceil(self.seconds / _FINEST), _COLUMNS)
 
     def span(self, start: float, end: float) -> range:
         scale = self.count / self.seconds
@@ -107,9 +109,8 @@ def _charts(run: RunRecord, grid: _Grid) -> list[Chart]:
     ]
 
 
-def build(run: RunRecord) -> Timeline:
-    grid = _Grid(run)
-    cameras = [node for node in run.rig.nodes if node.kind == "camera"]
+def _states(run: RunRecord, grid: _Grid, cameras: list[str]) -> tuple[list[int], list[int]]:
+    """For each column, the masks of the cameras that were watched, and that were cut off."""
     watched, cut = [0] * grid.count, [0] * grid.count
     for taking in run.events(Taking):
         mask = int(taking.cameras, 16)
@@ -118,15 +119,31 @@ def build(run: RunRecord) -> Timeline:
     periods: dict[tuple[float, float], int] = defaultdict(int)
     by_camera = outages(run, Watching(run).clients)
     for number, camera in enumerate(cameras):
-        for outage in by_camera.get(camera.name, ()):
+        for outage in by_camera.get(camera, ()):
             periods[outage.start, outage.end] |= 1 << number
     for period, mask in periods.items():
         for column in grid.span(*period):
             cut[column] |= mask
+    return watched, cut
+
+
+def build(run: RunRecord) -> Timeline:
+    grid = _Grid(run)
+    cameras = [node for node in run.rig.nodes if node.kind == "camera"]
+    names, pieces = (
+        [camera.name for camera in cameras],
+        math.ceil(grid.seconds / grid.count / _GRAIN),
+    )
+    fine_watched, fine_cut = _states(run, _Grid(run, pieces), names)
+    watched, cut = [], []
+    for first in range(0, len(fine_cut), pieces):
+        seen, excused = fine_watched[first : first + pieces], fine_cut[first : first + pieces]
+        watched.append(reduce(and_, seen))
+        cut.append(reduce(or_, excused) & reduce(and_, map(or_, seen, excused)))
     return Timeline(
         round(grid.seconds, 3),
         grid.count,
-        [camera.name for camera in cameras],
+        names,
         [camera.zone for camera in cameras],
         [f"{mask:x}" for mask in watched],
         [f"{mask:x}" for mask in cut],
