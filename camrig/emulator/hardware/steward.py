@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryFile
+from typing import Literal
 
 from setproctitle import setproctitle
 
@@ -24,8 +25,9 @@ from camrig.errors import RigError
 _PATIENCE = 60
 
 
-def _run(device: Device, command: str | None) -> None:
-    if command is None:
+def _run(device: Device, key: Literal["start", "stop", "power.on", "power.off"]) -> None:
+    """Errors name the key: the command may hold a password, and they end up in reports."""
+    if (command := getattr(device, key.removeprefix("power."))) is None:
         return
     env = {"CAMRIG_DEVICE": device.name, "CAMRIG_ADDRESS": device.address, "CAMRIG_MAC": device.mac}
     # A file, since whatever the command leaves running would hold a pipe open.
@@ -41,7 +43,7 @@ def _run(device: Device, command: str | None) -> None:
         if problem:
             output.seek(0)
             said = output.read()[-500:].decode(errors="replace").strip()
-            raise RigError(f"{device.name}: `{command}` {problem}" + (said and f": {said}"))
+            raise RigError(f"{device.name}: its `{key}` command {problem}" + (said and f": {said}"))
 
 
 class Steward:
@@ -66,11 +68,11 @@ class Steward:
     def set_power(self, name: str, on: bool) -> None:
         device = self._devices[name]
         if on:
-            _run(device, device.on)
+            _run(device, "power.on")
             self._off.discard(name)
         else:
             self._off.add(name)  # a command that fails may still have done it
-            _run(device, device.off)
+            _run(device, "power.off")
 
     def leave(self) -> None:
         """Every step is tried, even if one fails."""
@@ -79,8 +81,8 @@ class Steward:
         self._cleanup.close()
 
     def _start(self, device: Device) -> None:
-        _run(device, device.start)
-        self._cleanup.callback(_run, device, device.stop)
+        _run(device, "start")
+        self._cleanup.callback(_run, device, "stop")
 
 
 def _serve(steward: Steward, channel: Channel) -> None:
