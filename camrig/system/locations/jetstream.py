@@ -8,6 +8,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from datetime import datetime
 
 import nats
 from nats.aio.client import Client
@@ -39,13 +40,14 @@ class JetStreamJournal:
         self._streams = self._client.jetstream(timeout=_TIMEOUT)
         self._connected = False
         self._last = 0
+        self._stored: datetime | None = None  # when the last message that we read was
         self._pieces: list[bytes] = []
         self._complaint = ""
         self._trimming: asyncio.Task[None] | None = None
 
     async def acquire(self, reader: Reader) -> None:
         await self._connect()
-        self._last, self._pieces = 0, []
+        self._last, self._stored, self._pieces = 0, None, []
         active, hot = time.monotonic(), False
         while True:
             try:
@@ -131,7 +133,9 @@ class JetStreamJournal:
             state = info.state
         if state.first_seq > self._last + 1:  # trimmed, so a whole snapshot should follow
             reader.skip()
-            self._last, self._pieces = state.first_seq - 1, []
+            self._last, self._stored, self._pieces = state.first_seq - 1, None, []
+        elif self._stored and state.first_seq <= self._last:
+            await self._check_unchanged()
         news = range(self._last + 1, state.last_seq + 1)
         for start in range(0, len(news), _WINDOW):
             asked = [self._streams.get_msg(self._name, n) for n in news[start : start + _WINDOW]]
@@ -139,8 +143,15 @@ class JetStreamJournal:
                 if isinstance(message, BaseException):
                     raise message
                 self._read(message.data or b"", reader)
-                self._last += 1
+                self._last, self._stored = self._last + 1, message.time
         return bool(news)
+
+    async def _check_unchanged(self) -> None:
+        """NATS servers that lose power together forget messages, and reuse their numbers."""
+        with suppress(NotFoundError):
+            if (await self._streams.get_msg(self._name, self._last)).time == self._stored:
+                return
+        raise JournalLost(f"NATS no longer has message {self._last} as it was read")
 
     def _read(self, message: bytes, reader: Reader) -> None:
         kind = message[:1]

@@ -35,14 +35,14 @@ async def serve(settings: Settings, listener: socket.socket, journal: Journal) -
     try:
         while True:
             tables = Tables(settings.zone, settings.history_size)
-            await journal.acquire(Replay(tables))
-            term = Term(settings, tables, journal)
-            await server.start_serving()
-            log.info("serving zone %d on %s", settings.zone, address)
             try:
+                await journal.acquire(Replay(tables))
+                term = Term(settings, tables, journal)
+                await server.start_serving()
+                log.info("serving zone %d on %s", settings.zone, address)
                 await term.run()
             except JournalLost as error:
-                log.warning("stepping down: %s", error)
+                log.warning("%s: %s", "stepping down" if term else "reading again", error)
             term = None
             await asyncio.sleep(_REST)
             gc.collect()  # the old term is a cycle, and holds every row

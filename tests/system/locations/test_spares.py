@@ -123,6 +123,32 @@ def test_taking_over_fences_the_old_writer_and_drops_its_torn_batch(tmp_path):
         asyncio.run(story(server.urls))
 
 
+@pytest.mark.parametrize("rewritten", [1, 5])
+def test_a_spare_notices_that_nats_has_forgotten_what_it_read(tmp_path, rewritten):
+    async def write(urls, batches):
+        journal = JetStreamJournal(urls, 1)
+        await journal.acquire(Batches())
+        for batch in batches:
+            await journal.append(batch, True)
+        await journal.close()
+
+    async def story(urls):
+        await write(urls, [b"forgotten"] * 3)
+        spare, replayed = JetStreamJournal(urls, 1), Batches()
+        await spare._connect()
+        await spare._catch_up(Batches())
+        await spare._streams.delete_stream("locations-1")
+        await write(urls, [b"kept"] * rewritten)
+        with pytest.raises(JournalLost):
+            await spare._catch_up(Batches())
+        await spare.acquire(replayed)
+        await spare.close()
+        assert replayed == [b"kept"] * rewritten
+
+    with running_nats(tmp_path) as server:
+        asyncio.run(story(server.urls))
+
+
 @pytest.mark.parametrize("keep", [0, 1])
 def test_a_server_refuses_a_stream_that_has_lost_its_snapshot(site, tmp_path, keep):
     async def purge(urls):
