@@ -15,7 +15,7 @@ from camrig.system.service.files import write_atomically
 from camrig.system.streams import requests
 from camrig.system.streams.backends.base import ignore
 from camrig.system.streams.directory import Directory
-from camrig.system.streams.errors import Refused, StreamsError
+from camrig.system.streams.errors import NoSuchChannel, Refused, StreamsError
 from camrig.system.streams.items import Item, after_gap
 from camrig.system.streams.links import Remote, Token, is_url
 from camrig.system.streams.live import LiveChannel
@@ -105,6 +105,7 @@ class Replicator:
             if news != trouble:
                 log.warning("replicating %s: %s", self._source.address, news or "going on")
             trouble = news
+            self._pullers = {name: t for name, t in self._pullers.items() if t.is_alive()}
             for name in set(names) - self._pullers.keys():
                 self._pullers[name] = threading.Thread(target=self._keep, args=[name], daemon=True)
                 self._pullers[name].start()
@@ -116,6 +117,9 @@ class Replicator:
             began = time.monotonic()
             try:
                 self._pull(name)
+            except NoSuchChannel:
+                log.warning('"%s" was deleted at its source; the copy stays', name)
+                return
             except (StreamsError, OSError) as error:
                 if str(error) != trouble and not self._stopping.is_set():
                     log.warning('replicating "%s": %s', name, error)

@@ -1,8 +1,11 @@
+from contextlib import closing
+
 import pytest
 
 from camrig import Partition, Scenario
 from camrig.system import streams
 from camrig.system.streams import Item, video
+from camrig.system.streams.replica import Replicator
 from tests.support import wait_until
 
 SERVE = "camrig system streams serve --listen 0.0.0.0:7400 --open"
@@ -85,3 +88,15 @@ def test_a_pickled_item_stands_for_its_interval_in_a_replica(serve):
         channel.put_many(Item(n * 100, picture, video.Format.RAW) for n in range(6))
         first = copied(ours, "c", 1)
         assert ours.channel("c").get(150, 250) == first
+
+
+def test_a_deleted_channel_is_not_asked_for_until_it_is_made_again(serve, local):
+    source = serve()
+    replicator = Replicator(local.links[0].directory, f"{source.url}/c", source.token)
+    with source.open() as theirs, closing(replicator):
+        theirs.channel("c").put(b"first", 1)
+        copied(local, "c", 1)
+        theirs.channel("c").delete()
+        wait_until(lambda: not replicator._pullers, 30)
+        theirs.channel("c").put(b"second", 2)
+        assert [item.data for item in copied(local, "c", 2)] == [b"first", b"second"]
