@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -17,6 +18,12 @@ def require(program):
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return path
+
+
+def capped(*command):
+    """Runs it with little time and memory, as a refusal should need."""
+    limits = [require("prlimit"), "--cpu=20", "--data=500000000"]
+    return subprocess.run([*limits, *command], capture_output=True, text=True)
 
 
 def wait_until(condition, timeout=10, what="the condition"):

@@ -2,7 +2,6 @@ import copy
 import json
 import os
 import re
-import subprocess
 from random import Random
 
 import pytest
@@ -14,7 +13,7 @@ from camrig.bench.document import Document
 from camrig.cli import main
 from camrig.emulator.layout import lay_out
 from camrig.emulator.targets import Targets
-from tests.support import CAMRIG
+from tests.support import CAMRIG, capped
 
 GOOD = """\
 name: dépôt
@@ -172,8 +171,7 @@ def bomb(first, wrap):
     ids=lambda value: str(len(value)),
 )
 def test_past_a_limit_the_refusal_takes_little_time_and_memory(write, content, message):
-    capped = ["prlimit", "--cpu=20", "--data=500000000", CAMRIG, "validate", write(content)]
-    done = subprocess.run(capped, capture_output=True, text=True)
+    done = capped(CAMRIG, "validate", write(content))
     assert done.returncode == 2
     assert re.search(rf"depot.yaml:\d+: .*({message})", done.stderr), done.stderr[:500]
 

@@ -1,8 +1,11 @@
+import sys
+
 import pytest
 
 from camrig.errors import UsageError
 from camrig.firmware_stubs import trackers
 from camrig.system.locations.geo import distance
+from tests.support import capped
 
 BOSTON, ATLANTA = (42.36, -71.09), (33.78, -84.40)
 
@@ -48,6 +51,12 @@ def test_a_gpx_track_is_followed_by_its_times(tmp_path, encoding):
     assert [tracker(at)[0] for at in (0, 1, 3, 5)] == pytest.approx([1, 2, 3, 4])
 
 
+def test_a_gpx_file_from_windows_reads_like_a_clean_one(tmp_path):
+    saved = b"\xef\xbb\xbf" + gpx(track((1, 0), (2, 10))).replace(b"><", b">\r\n<")
+    (path := tmp_path / "Søndag tur.GPX").write_bytes(saved)
+    assert trackers.from_gpx(path)(5) == pytest.approx((1.5, 0))
+
+
 def test_a_gpx_route_without_times_is_walked(tmp_path):
     (tmp_path / "a").write_bytes(
         gpx('<rte><rtept lat="0" lon="0"/><rtept lat="0" lon="0.1"/></rte>')
@@ -63,11 +72,22 @@ def test_a_gpx_route_without_times_is_walked(tmp_path):
         (gpx(""), "no track"),
         (gpx(track((91, 0))), "point 1, 91.0 0.0, is not on Earth"),
         (gpx(track((1, 5), (2, 9), (3, 7))), "point 3 is older"),
-        pytest.param(gpx(" " * 10**7), "10 MB at most", id="long"),
-        pytest.param(gpx("<a>" * 50_000 + "</a>" * 50_000), "cannot be read as GPX", id="deep"),
     ],
 )
 def test_a_bad_gpx_file_is_named(tmp_path, content, message):
     (tmp_path / "a").write_bytes(content)
     with pytest.raises(UsageError, match=message):
         trackers.from_gpx(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [(" " * 10**7, "10 MB at most"), ("<a>" * 10**6 + "</a>" * 10**6, "cannot be read as GPX")],
+    ids=["long", "deep"],
+)
+def test_past_a_limit_the_refusal_takes_little_time_and_memory(tmp_path, body, message):
+    (path := tmp_path / "a").write_bytes(gpx(body))
+    code = f"import pathlib, {trackers.__name__} as t; t.from_gpx(pathlib.Path({str(path)!r}))"
+    last = capped(sys.executable, "-c", code).stderr.splitlines()[-1]
+    assert "UsageError" in last
+    assert message in last

@@ -77,9 +77,14 @@ def handle(task: str) -> None:
     with TemporaryDirectory() as scratch:
         clip = _save_clip(export, Path(scratch, CLIP), out)
         sheet = contact_sheet.make(Path(scratch, CLIP), clip, export.alert)
-    with drafting(out, "sheet", sheet.size, f"{PRIVATE}/sheet") as pyramid:
-        pyramid.draw(sheet.strips(range(sheet.size.height)))
-        syncing.run(pyramid.publish()).result()
+    try:
+        with drafting(out, "sheet", sheet.size, f"{PRIVATE}/sheet") as pyramid:
+            pyramid.draw(sheet.strips(range(sheet.size.height)))
+            syncing.run(pyramid.publish()).result()
+    except FileNotFoundError:
+        # An alert that was delivered twice may be exported twice at once, into one draft.
+        if not out.state("sheet.dzi"):
+            raise
     out.remove(PRIVATE)
     page.write(out, {"sheet": sheet.size})
 

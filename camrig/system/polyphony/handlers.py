@@ -6,13 +6,15 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import entry_points
-from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
+from camrig.errors import UsageError
+from camrig.extras import need
 from camrig.system.polyphony.errors import Hopeless, Unavailable
 from camrig.system.polyphony.queue import check_task
 
@@ -99,6 +101,16 @@ def _raised(error: BaseException) -> Outcome:
     return Outcome(Status.FAILED, f"{type(error).__name__}: {error}")
 
 
+@cache
+def _has_libvips() -> bool:
+    try:
+        need("pyvips")
+    except UsageError as error:
+        log.warning("leaving tiles and evidence to other workers, since %s", error)
+        return False
+    return True
+
+
 class _BuiltIn(NamedTuple):
     """Loads libvips only in the process that does the work."""
 
@@ -107,7 +119,7 @@ class _BuiltIn(NamedTuple):
     isolated: bool = True  # decoders crash on bad input
 
     def handles(self, task: str) -> bool:
-        return task.startswith(self.prefix)
+        return task.startswith(self.prefix) and _has_libvips()
 
     def handle(self, task: str) -> Any:
         return resolve_name(self.function)(task)
@@ -150,8 +162,7 @@ class Registry:
                 self._installed += _handlers_in(entry.load())
             except Exception:
                 log.exception("cannot load the handler %s", entry.value)
-        if find_spec("pyvips"):
-            self._installed += _BUILT_IN
+        self._installed += _BUILT_IN
         self._handlers = self._installed
         self.refresh()
 

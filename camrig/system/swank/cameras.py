@@ -4,13 +4,16 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 _PORTS = {"http": 80, "rtsp": 554}
 _URL_COLUMNS = ["url", "http_url", "rtsp_url"]  # a row's first that is filled in counts
 _MAX_NAME = 100
+_MAX_BYTES, _MAX_CAMERAS, _MAX_TITLES = 10_000_000, 20_000, 1000
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,16 @@ def parse_camera(name: str, url: str, user: str = "", password: str = "") -> Cam
 
 def read_cameras(path: Path) -> list[Camera]:
     """Raises ValueError, naming the line at fault."""
-    lines = io.StringIO(_text(path.read_bytes()), newline="").readlines()
-    if not (header := _header(lines)):
+    with path.open("rb") as file:
+        if len(data := file.read(_MAX_BYTES + 1)) > _MAX_BYTES:
+            raise ValueError(
+                f"{path} is too long: a camera list has {_MAX_BYTES / 1e6:g} MB at most"
+            )
+    lines = io.StringIO(_text(data), newline="")
+    if not (header := _header(islice(lines, _MAX_TITLES))):
         raise ValueError(f"{path}:1: no line names the columns; start the CSV file with name,url")
     above, delimiter, columns = header
-    rows = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     cameras: dict[str, Camera] = {}
     line = above + 1
     try:
@@ -72,6 +80,8 @@ def read_cameras(path: Path) -> list[Camera]:
                 camera = _camera(columns, row)
                 if cameras.setdefault(camera.name, camera) is not camera:
                     raise ValueError(f'"{camera.name}" is listed twice')
+                if len(cameras) > _MAX_CAMERAS:
+                    raise ValueError(f"a list has {_MAX_CAMERAS:,} cameras at most")
             line = above + rows.line_num + 1
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}:{line}: {error}") from error
@@ -94,7 +104,7 @@ def _columns(row: list[str]) -> list[str]:
     return ["user" if name == "username" else name for name in names]
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
+def _header(lines: Iterable[str]) -> tuple[int, str, list[str]] | None:
     """Its line's number, its delimiter and its columns."""
     for number, line in enumerate(lines, 1):
         for delimiter in ",;\t|":

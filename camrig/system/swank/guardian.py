@@ -17,8 +17,8 @@ from typing import NoReturn
 import psutil
 from setproctitle import setproctitle
 
+from camrig.system.service import libc
 from camrig.system.service.backoff import Backoff
-from camrig.system.swank import libc
 
 log = logging.getLogger(__name__)
 
@@ -89,12 +89,12 @@ def guard(children: list[Child]) -> None:
             wait = min(inspection, *(child.due for child in children)) - time.monotonic()
             if _told_to_stop(bell, max(wait, 0)):
                 return
-            dead = [child for child in children if _has_died(child)]
+            dead = {child.pid: child for child in children if child.pid and _has_died(child.pid)}
             # A signal to the whole group may have ended them since. The rest must still wake us.
             if _told_to_stop(bell, 0, socket.MSG_PEEK):
                 return
-            for child in dead:
-                _reap(child)
+            for pid, child in dead.items():
+                _reap(child, pid)
     finally:
         for child in sorted(children, key=lambda one: one.grace, reverse=True):
             _stop(child)
@@ -109,8 +109,8 @@ def _told_to_stop(bell: socket.socket, wait: float, flags: int = 0) -> bool:
     return bool(select.select([bell], [], [], wait)[0] and _STOP & set(bell.recv(4096, flags)))
 
 
-def _has_died(child: Child) -> bool:
-    return bool(child.pid and os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+def _has_died(pid: int) -> bool:
+    return bool(os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
 
 
 def restart(child: Child, cause: str) -> None:
@@ -149,17 +149,13 @@ def _inspect(child: Child) -> None:
         os.kill(child.pid, signal.SIGKILL)
 
 
-def _reap(child: Child) -> None:
-    if child.pid is None:
-        return
-    pid, status = os.waitpid(child.pid, os.WNOHANG)
-    if pid:
-        child.pid = None
-        code = os.waitstatus_to_exitcode(status)
-        cause = f"exited with status {code}"
-        if code < 0:
-            cause = f"died of signal {-code} ({signal.strsignal(-code)})"
-        restart(child, f"process {pid} {cause}")
+def _reap(child: Child, pid: int) -> None:
+    child.pid = None
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    cause = f"exited with status {code}"
+    if code < 0:
+        cause = f"died of signal {-code} ({signal.strsignal(-code)})"
+    restart(child, f"process {pid} {cause}")
 
 
 def _start(child: Child) -> None:

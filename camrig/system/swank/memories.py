@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from zlib_ng.zlib_ng import crc32
 
-from camrig.system.swank import libc
+from camrig.system.service import libc
 from camrig.system.swank.messages import MAX_MEMORY, Past
 
 _HEADER = struct.Struct("dII")  # a time, and the memory's length and CRC-32

@@ -15,6 +15,7 @@ import urllib3
 from camrig.errors import UsageError
 from camrig.system import streams
 from camrig.system.polyphony import Unavailable, Worker, evidence
+from camrig.system.polyphony.harmonic.handler import Pyramid
 from camrig.system.polyphony.worker import in_background
 from camrig.system.streams.video import Format
 from camrig.system.swank.alert import Alert
@@ -96,6 +97,21 @@ def test_an_export_waits_for_footage_and_says_when_there_is_none(tmp_path, store
         evidence.Exporter("tcp://secret@127.0.0.1:1", "out")
     with pytest.raises(UsageError, match="tcp://HOST:PORT"):
         evidence.Exporter("http://127.0.0.1:1", "out")
+
+
+def test_an_export_that_its_twin_overtakes_succeeds(tmp_path, store, monkeypatch):
+    task, draw = evidence.Exporter(store, str(tmp_path / "out")).task(alert()), Pyramid.draw
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        evidence.handle(task)
+        draw(*arguments)
+
+    monkeypatch.setattr(Pyramid, "draw", overtaken)
+    evidence.handle(task)
+    (folder,) = (tmp_path / "out").iterdir()
+    assert (folder / "index.html").exists()
+    assert not list(folder.glob(".*"))
 
 
 def test_a_store_that_is_shutting_down_costs_an_export_no_attempt(tmp_path, store, monkeypatch):

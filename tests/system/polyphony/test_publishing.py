@@ -9,7 +9,8 @@ import pytest
 from camrig.system.polyphony import Hopeless
 from camrig.system.polyphony.harmonic import handler
 from camrig.system.polyphony.harmonic.tiling import Tiling
-from camrig.system.polyphony.storage import directory, open_storage, syncing
+from camrig.system.polyphony.storage import open_storage, syncing
+from camrig.system.service import libc
 from tests.system.polyphony.tiling import blocks, halves, tile, tiles, work
 
 
@@ -54,7 +55,7 @@ def test_wherever_a_worker_stops(tmp_path, source, calm, monkeypatch, fate, regi
         return step
 
     monkeypatch.setattr(syncing, "run", in_this_thread)
-    monkeypatch.setattr(directory, "_sync_file_system", int)
+    monkeypatch.setattr(libc, "syncfs", int)
     monkeypatch.setattr(os, "fsync", int)
     for name in "write", "rename", "replace", "unlink":
         monkeypatch.setattr(os, name, stopping(getattr(os, name)))
@@ -102,7 +103,7 @@ def test_no_name_promises_what_a_power_cut_could_take(tmp_path, source, calm, mo
 
         return rename
 
-    monkeypatch.setattr(directory, "_sync_file_system", lambda _: disk.update(files(out)))
+    monkeypatch.setattr(libc, "syncfs", lambda _: disk.update(files(out)))
     for name in "rename", "replace":
         monkeypatch.setattr(os, name, checked(getattr(os, name)))
     work([job.text])
@@ -124,7 +125,7 @@ def test_nothing_is_published_if_the_disk_fails(tmp_path, source, monkeypatch):
         raise OSError(errno.EIO, "Input/output error")
 
     [job] = Tiling([str(source)], str(out := tmp_path / "out")).jobs
-    monkeypatch.setattr(directory, "_sync_file_system", fail)
+    monkeypatch.setattr(libc, "syncfs", fail)
     with pytest.raises(OSError, match=r"x\.png.*Input/output error"):
         work([job.text])
     assert not list(out.glob("x*"))

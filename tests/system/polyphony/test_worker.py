@@ -2,13 +2,14 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
-from camrig.system.polyphony import Queue, Worker
+from camrig.system.polyphony import Queue, Worker, handlers
 from camrig.system.polyphony.worker import in_background
 from tests.support import CAMRIG, wait_until
 from tests.system.nats import running_nats
@@ -308,3 +309,11 @@ def test_a_crash_fails_a_waiting_future_only_if_no_running_task_caused_it(queue,
         ("quit", "status 7"),
         ("doom", "status 8"),
     ]
+
+
+def test_a_worker_without_libvips_names_the_extra(monkeypatch, caplog, request):
+    monkeypatch.setitem(sys.modules, "pyvips", None)
+    handlers._has_libvips.cache_clear()
+    request.addfinalizer(handlers._has_libvips.cache_clear)
+    assert [handlers.Registry().find(f"{kind} x") for kind in ("tile", "evidence")] == [None, None]
+    assert caplog.text.count("pip install 'camrig[tiles]'") == 1

@@ -1,6 +1,7 @@
 import pytest
 
 from camrig.system.swank.cameras import Camera, read_cameras
+from tests.support import CAMRIG, capped
 
 CLEAN = "name,url\ngate,http://localhost/video\nTür,rtsp://ann:s3%40cret@localhost/main\n"
 SAVED = (
@@ -55,3 +56,19 @@ def test_a_wrong_list_is_refused_by_line(read, listing, message):
     with pytest.raises(ValueError, match=message) as refusal:
         read(listing)
     assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("listing", "message"),
+    [
+        (None, "10 MB at most"),
+        ("x\n" * 4_000_000, "no line names the columns"),
+        ("name,url\n" + "".join(f"{n},http://a\n" for n in range(30_000)), "20,000 cameras"),
+    ],
+    ids=["endless", "titles", "cameras"],
+)
+def test_past_a_limit_the_refusal_takes_little_time_and_memory(tmp_path, listing, message):
+    path = tmp_path / "cameras.csv"
+    path.write_text(listing) if listing else path.symlink_to("/dev/zero")
+    done = capped(CAMRIG, "system", "swank", "serve", "--cameras", path, "--data", tmp_path)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr

@@ -1,6 +1,5 @@
 """Storage in a directory, which may be shared over the network."""
 
-import ctypes
 import errno
 import os
 import secrets
@@ -12,9 +11,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from camrig.system.polyphony.storage.contract import Draft, Steps
-from camrig.system.service import files
-
-_libc = ctypes.CDLL(None, use_errno=True)
+from camrig.system.service import files, libc
 
 
 class Directory:
@@ -81,7 +78,7 @@ class Directory:
 
     def sync(self) -> None:
         with _opened(self.location) as descriptor:
-            _sync_file_system(descriptor)
+            libc.syncfs(descriptor)
 
     def remove(self, key: str) -> None:
         try:
@@ -135,7 +132,7 @@ class _Draft:
         return self._out.filled(self._hidden)
 
     def sync(self) -> None:
-        _sync_file_system(self._descriptor)
+        libc.syncfs(self._descriptor)
 
     def publish(
         self, keys: Iterable[str], marker: str, text: bytes, check: Callable[[], None]
@@ -168,12 +165,6 @@ def _opened(folder: str) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-def _sync_file_system(descriptor: int) -> None:
-    """One flush of the disk, where syncing each file would take one for each."""
-    if _libc.syncfs(descriptor):
-        raise OSError(code := ctypes.get_errno(), os.strerror(code))
 
 
 def _create(path: str, data: bytes, within: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The two system calls that Swank needs and Python may lack."""
+"""The system calls that the services need and Python may lack."""
 
 import ctypes
 import os
@@ -21,3 +21,8 @@ def die_with_parent() -> None:
 def memfd_create(name: str) -> int:
     """Conda's Python has none in `os`."""
     return _checked(_libc.memfd_create(name.encode(), _MFD_CLOEXEC))
+
+
+def syncfs(descriptor: int) -> None:
+    """One flush of the disk, where syncing each file would take one for each."""
+    _checked(_libc.syncfs(descriptor))
