@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(PATH):$(CURDIR)/.venv/conda/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
 .PHONY: demo test lint bench soak repeat planted docs lock

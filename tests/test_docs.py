@@ -89,6 +89,22 @@ def test_the_plugins_and_scenarios_load(tmp_path, monkeypatch):
     assert (len(scenario.faults), len(scenario.checks)) == (2, 5)
 
 
+def test_the_model_and_the_quirk_act(sh, tmp_path):
+    (tmp_path / "mine.py").write_text(example("misbehaviours.md", "python"))
+    zone = "{cameras: {gate: {model: hasty, quirks: [shouted-timeout]}}, hosts: {nvr: {}}}"
+    (tmp_path / "rig.yaml").write_text(f"plugins: [mine.py]\nzones: {{yard: {zone}}}")
+    require("ffprobe")
+    probe = "ffprobe -v trace -analyzeduration 1 -rtsp_transport tcp rtsp://gate-1/live"
+    assert "TIMEOUT=10" in sh(f"camrig up rig.yaml\ncamrig exec nvr -- {probe} 2>&1")
+
+
+def test_the_detector_sees_the_light_go_on(sh, tmp_path):
+    require("ffmpeg")
+    (tmp_path / "mine.py").write_text(example("swank.md", "python", "def detect"))
+    sh("ffmpeg -f lavfi -i testsrc=d=12:r=5 -vf 'eq=brightness=-1:enable=lt(t\\,6)' -g 5 a.ts")
+    assert sh("camrig system swank detect a.ts --detector mine:detect").count("0.9") == 1
+
+
 def test_the_commands_on_a_live_rig(sh, tmp_path):
     require("ffmpeg")
     require("curl")

@@ -12,6 +12,8 @@ import pytest
 from tests.manual import ROOT, example, shell
 from tests.support import require
 
+NEWEST = "python3.15"  # the other tests run on the oldest
+
 
 def wheel(directory):
     build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", directory]
@@ -27,16 +29,17 @@ def git_url(directory):
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(
-    "source",
+    ("python", "source"),
     [
-        pytest.param(wheel, marks=pytest.mark.full_size),
-        pytest.param(git_url, marks=pytest.mark.soak),
+        pytest.param(sys.executable, git_url, marks=pytest.mark.soak, id="git"),
+        pytest.param(sys.executable, wheel, marks=pytest.mark.soak, id="wheel"),
+        pytest.param(NEWEST, wheel, marks=pytest.mark.full_size, id="newest"),
     ],
 )
-def test_the_readme_works_after_installing(source, tmp_path):
+def test_the_readme_works_after_installing(python, source, tmp_path):
     project, venv = tmp_path / "my project", tmp_path / "venv"
     project.mkdir()
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([require(python), "-m", "venv", venv], check=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYT")}
     env |= {"PATH": f"{venv}/bin:{env['PATH']}", "XDG_CACHE_HOME": str(tmp_path / "cache")}
     sh = partial(shell, directory=project, env=env)
