@@ -17,7 +17,7 @@ import redis.asyncio
 import uvloop
 
 from benchmarks.report import figure, percentile
-from benchmarks.support import rig_of, scratch
+from benchmarks.support import rig_of, run_parts, scratch
 from camrig.system.locations.client import Client
 from camrig.system.service.serving import raise_descriptor_limit
 from tests.support import wait_until
@@ -218,12 +218,14 @@ def spare(site):
         uvloop.run(take_turns(cluster, start_pair(site, cluster)))
 
 
-def main(*names):
-    for part in (rate, crowd, notice, spare):
-        if not names or part.__name__ in names:
-            with scratch() as directory, Site(directory) as site:
-                part(site)
+def on_a_site(part):
+    with scratch() as directory, Site(directory) as site:
+        part(site)
+
+
+def main():
+    run_parts([rate, crowd, notice, spare], sys.argv[1:], on_a_site)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -9,15 +9,17 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 from benchmarks.report import figure, percentile
 from benchmarks.streaming import received
-from benchmarks.support import ISOLATED, rig_of, scratch, settle
+from benchmarks.support import ISOLATED, rig_of, run_parts, scratch
 from camrig import Impair, Partition, Reset, Unplug, units
 from camrig.bench import accuracy
 from camrig.bench.probes import round_trips
 from camrig.emulator.events import FaultBegan
 from camrig.netns import namespace
+from camrig.system.service.serving import raise_descriptor_limit
 
 DELAY = 0.02
 STREAMS = 1, 8
@@ -60,12 +62,16 @@ def loaded():
 
 
 def onset():
+    """Each camera that is struck has a connection open."""
+    raise_descriptor_limit()
     zone = {"hosts": {"box": {}}, "cameras": {"camera": {"count": 1000}}}
     with rig_of({"zones": {"site": zone}}) as rig:
         for target, limit in (("camera-1", 50), ("camera-*", 1000)):
             faults = Unplug(target), Partition(target, "box"), Impair(target, delay="20ms")
             for fault in (*faults, Reset(target)):
-                with rig.host("box").connect("camera-1", 80):
+                with ExitStack() as connections:
+                    for camera in rig.record().targets.cameras([target]):
+                        connections.enter_context(rig.host("box").connect(camera, 80))
                     called = time.monotonic()
                     with rig.inject(fault):
                         took = rig.record().events(FaultBegan)[-1].at - called
@@ -149,9 +155,7 @@ def throughput():
 
 
 def main():
-    for part in (idle, throughput, loaded, onset):
-        settle()
-        part()
+    run_parts([idle, throughput, loaded, onset], sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,8 @@
-"""RTSP cameras at 900 kbit/s, beside MediaMTX serving the same video from a host of a rig.
-
-MediaMTX is taken from the PATH, or else installed from conda-forge with micromamba.
-"""
+"""RTSP cameras at 900 kbit/s, beside MediaMTX serving the same video from a host of a rig."""
 
 import json
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 
@@ -15,7 +10,7 @@ from benchmarks.report import figure
 from benchmarks.streaming import cost, measure
 from benchmarks.support import HERE, rig_of, settle
 from camrig.emulator import inventory
-from tests.support import wait_until
+from tests.support import require, wait_until
 
 BESIDE = 200  # streams in the comparison; a thousand would take MediaMTX both cores
 
@@ -46,17 +41,9 @@ def ours(count, transport):
         return cost(rig, start, end, cores=0.5, megabytes=300) / count
 
 
-def mediamtx_program():
-    prefix = Path.home() / ".cache" / "camrig-benchmarks" / "mediamtx"
-    if not (found := shutil.which("mediamtx")) and not prefix.exists():
-        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "mediamtx"]
-        subprocess.run(create, check=True)
-    return found or prefix / "bin" / "mediamtx"
-
-
 def mediamtx():
     """Prints the figures, and returns by transport the cores that a stream takes."""
-    program, costs = mediamtx_program(), {}
+    program, costs = require("mediamtx"), {}
     settle()
     with rig_of(site(1)) as rig:
         peer, url = rig.host("peer"), rig.camera("camera-1").http_url

@@ -21,14 +21,18 @@ def spread(cameras, zones):
     }
 
 
+def a_process_each(cameras):
+    scenario = spread(cameras, 1)
+    idle = {"each": "camera-*", "command": "exec sleep 600"}
+    scenario["zones"]["zone-0"]["hosts"]["server-0"] = {"run": {"idle": idle}}
+    return scenario
+
+
 def sizes():
     shapes = {"1 camera": spread(1, 1), "100 cameras": spread(100, 1)}
     shapes |= {f"{count} cameras": cameras_in_three_zones(count) for count in (1000, 4000)}
     shapes |= {f"990 cameras in {zones} zones": spread(990, zones) for zones in (2, 30)}
-    each = shapes["1000 cameras, and a process for each"] = spread(1000, 1)
-    each["zones"]["zone-0"]["hosts"]["server-0"] = {
-        "run": {"idle": {"each": "camera-*", "command": "exec sleep 600"}}
-    }
+    shapes["1000 cameras, and a process for each"] = a_process_each(1000)
     ups = {}
     for name, scenario in shapes.items():
         ups[name], down = up_and_down(scenario, repeats=1)

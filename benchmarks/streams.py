@@ -1,6 +1,6 @@
 """Streams beside Redis Streams, and by itself on large stores.
 
-`python -m benchmarks.streams [redis] [small] [history] [cameras] [swank]` runs only those parts.
+`python -m benchmarks.streams PART...` runs only those that it names.
 """
 
 import json
@@ -21,7 +21,7 @@ import redis
 from ruamel.yaml import YAML
 
 from benchmarks.report import figure, percentile
-from benchmarks.support import CAMRIG, scratch, write_scenario
+from benchmarks.support import CAMRIG, in_scratch, run_parts, write_scenario
 from camrig.system import streams
 from camrig.system.streams import Item, requests, wire
 
@@ -236,18 +236,9 @@ def swank(directory):
     figure("Swank's 1000 cameras: audits not passed", int(audit["verdict"] != "pass"), at_most=0)
 
 
-def main(names=()):
-    parts = {
-        "redis": beside_redis,
-        "small": small,
-        "history": history,
-        "cameras": cameras,
-        "swank": swank,
-    }
-    for name in names or parts:
-        with scratch() as directory:
-            parts[name](directory)
+def main():
+    run_parts([beside_redis, small, history, cameras, swank], sys.argv[1:], in_scratch)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+import traceback
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,3 +51,25 @@ def settle(patience=15):
     deadline = time.monotonic() + patience
     while psutil.cpu_percent(0.3) > 10 and time.monotonic() < deadline:
         pass
+
+
+def run_parts(parts, names, call=lambda part: part()):
+    """Those named, or all. One that breaks does not cost the others their figures."""
+    if unknown := set(names) - {part.__name__ for part in parts}:
+        sys.exit(f"no part {unknown.pop()}: there are {', '.join(p.__name__ for p in parts)}")
+    broken = []
+    for part in parts:
+        if not names or part.__name__ in names:
+            settle()
+            try:
+                call(part)
+            except Exception:
+                traceback.print_exc()
+                broken.append(part.__name__)
+    if broken:
+        sys.exit(f"broke: {', '.join(broken)}")
+
+
+def in_scratch(part):
+    with scratch() as directory:
+        part(directory)

@@ -13,7 +13,7 @@ import av
 import psutil
 
 from benchmarks.report import figure
-from benchmarks.support import rig_of, scratch, settle
+from benchmarks.support import rig_of, run_parts, scratch
 from benchmarks.swank_scenes import backdrop, film
 from camrig.bench.faults import Intruder, Stall
 from camrig.firmware_stubs.clip import Clip
@@ -110,7 +110,8 @@ def noisy():
         figure(f"  over bare key-frame decoding ({bare:.1f} ms)", used - bare, "ms", at_most=3)
         figure("  memory", size, "MB", at_most=1000)
         crowd = rig.host("server").run(
-            f'CAMRIG_SWANK_SECRET=benchmark python3 "{__file__.replace(".py", "_crowd.py")}"'
+            f'CAMRIG_SWANK_SECRET=benchmark python3 "{__file__.replace(".py", "_crowd.py")}"',
+            check=True,
         )
         p99, votes = map(float, crowd.stdout.split())
         figure(f"  2000 spotters, {votes:.0f} votes: answers at p99", p99, "ms", at_most=100)
@@ -198,15 +199,16 @@ def motion():
 CASES = [noisy, motion, variable, still, quiet, mjpeg, overload]
 
 
-def main(names=()):
+def main():
     results = {}
-    for case in CASES:
-        if not names or case.__name__ in names:
-            settle(3 if names else 15)
-            results[case] = case()
-    if noisy in results and motion in results:
-        figure("motion over Swank", results[motion] / results[noisy], "times", at_least=10)
+
+    def call(case):
+        results[case] = case()
+        if case is motion and noisy in results:
+            figure("motion over Swank", results[motion] / results[noisy], "times", at_least=10)
+
+    run_parts(CASES, sys.argv[1:], call)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

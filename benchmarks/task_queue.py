@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from statistics import median
 
 from benchmarks.report import figure
-from benchmarks.support import CAMRIG, HERE, scratch
+from benchmarks.support import CAMRIG, HERE, run_parts, scratch
 from camrig.system.polyphony import Queue
 from tests.support import wait_until
 from tests.system.nats import running_nats
@@ -134,11 +134,9 @@ def fleet():
         figure("  30 workers over one", rates[30] / rates[1], "x", at_least=27)
 
 
-def main(parts=()):
-    for part in rate, depth, fleet:
-        if not parts or part.__name__ in parts:
-            part()
+def main():
+    run_parts([rate, depth, fleet], sys.argv[1:])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -12,7 +12,7 @@ import psutil
 import pyvips
 
 from benchmarks.report import figure
-from benchmarks.support import CAMRIG, HERE, scratch, timed
+from benchmarks.support import CAMRIG, HERE, in_scratch, run_parts, timed
 
 IMAGES, HUGE = 1000, 16384
 PEERS = {
@@ -80,11 +80,16 @@ def small(directory, rounds=3):
 
 
 def huge(directory):
-    image = directory / "huge.jpg"
+    (image := directory / "huge" / "huge.jpg").parent.mkdir()
     terrain(3).replicate(HUGE // 1024, HUGE // 1024).jpegsave(image, Q=85)
-    theirs, _ = until_synced("vips", "dzsave", image, directory / "vips")
+    debians, _ = until_synced("vips", "dzsave", image, directory / "vips")
+    wheels, _ = until_synced(
+        sys.executable, HERE / "peers/dzsave.py", image.parent, directory / "w"
+    )
+    theirs = min(debians, wheels)
     command = CAMRIG, "system", "tile", image, "--out"
-    figure(f"{HUGE}x{HUGE} colour JPEG, vips dzsave, not synced", theirs, "s")
+    figure(f"{HUGE}x{HUGE} colour JPEG, vips dzsave, not synced", debians, "s")
+    figure("  the same with the wheel's libvips", wheels, "s")
     _, ours = until_synced(*command, directory / "timed")
     figure(f"{HUGE}x{HUGE} colour JPEG, camrig system tile", ours, "s", at_most=theirs)
     figure(
@@ -92,12 +97,9 @@ def huge(directory):
     )
 
 
-def main(parts=()):
-    for part in small, huge:
-        if not parts or part.__name__ in parts:
-            with scratch() as directory:
-                part(directory)
+def main():
+    run_parts([small, huge], sys.argv[1:], in_scratch)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
