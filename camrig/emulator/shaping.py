@@ -8,7 +8,7 @@ import asyncio
 import errno
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -86,17 +86,23 @@ class Shaper:
         else:
             await self._set_wire(detoured)
         netlink.do_each(
-            (each.space, tc.bucket(each.number, shape))
+            (where.space, request)
             for where, shape in shapes.items()
-            for each in self._buckets(where)
+            for request in self._requests(where, shape, where in detoured)
         )
-        fresh = [where for where in detoured if where not in self._diverted]
-        netlink.do_each(
-            (w.space, tc.hooks(w.number) + tc.divert(w.number, self._detours[w].near.number))
-            for w in fresh
-        )
-        self._diverted.update(fresh)
+        self._diverted.update(detoured)
         self._note(shapes)
+
+    def _requests(self, where: Interface, shape: Shape, detoured: bool) -> Iterator[bytes]:
+        """All at once, since each visit to a namespace costs a socket."""
+        for each in self._buckets(where):
+            yield tc.bucket(each.number, shape)
+        if detoured:
+            near = self._detours[where].near.number
+            if not self.netem:
+                yield links.set_segments(near, 1 if shape.per_packet else _ALL_SEGMENTS)
+            if where not in self._diverted:
+                yield tc.hooks(where.number) + tc.divert(where.number, near)
 
     def _buckets(self, where: Interface) -> list[Interface]:
         """The wire's outlet goes past the interface's own bucket, so its detour has another."""
@@ -145,10 +151,6 @@ class Shaper:
                         outlets.append(stack.enter_context(ring.outlet(where.name)).fileno())
                 lines = {self._detours[where].far.number: shapes[where] for where in some}
                 await self._wire.ask(SetLines(lines), outlets)
-        netlink.do_each(
-            (w.space, links.set_segments(self._detours[w].near.number, _segments(shape)))
-            for w, shape in shapes.items()
-        )
 
     def _note(self, shapes: dict[Interface, Shape]) -> None:
         loop, idle = asyncio.get_running_loop(), defaultdict(list)
@@ -168,7 +170,3 @@ class Shaper:
         idle = [where for where in idle if not self._shapes[where].impaired]
         netlink.do_each((where.space, tc.undivert(where.number)) for where in idle)
         self._diverted.difference_update(idle)
-
-
-def _segments(shape: Shape) -> int:
-    return 1 if shape.per_packet else _ALL_SEGMENTS

@@ -62,6 +62,9 @@ def test_healed(rig):
     rig.inject(Kill("box/job"))
 def test_plays(rig):
     assert rig.status().processes[0].state == "running"
+    for wrong in ([], ["misspelt"], "command"):
+        with pytest.raises(Exception, match="`only` takes"):
+            rig.play(only=wrong)
     assert rig.play().verdict == "pass"
 def test_after_play(rig):
     assert rig.status().processes[0].state == "running"

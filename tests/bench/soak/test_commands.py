@@ -58,10 +58,11 @@ def test_a_sound_program_passes_a_soak_and_is_not_shrunk(tmp_path):
     assert (refused.returncode, "only a failure shrinks" in refused.stderr) == (2, True)
 
 
-def test_a_soak_stops_below_its_floor_of_free_space(tmp_path):
-    chaos = QUICK | {"min-free": "900000TB"}
-    path = write(tmp_path, site({"idle": IDLE}), chaos=chaos, checks=[{"check": "running"}])
-    assert camrig("soak", path, "--duration", "1h", "--out", tmp_path / "run").returncode == 3
+@pytest.mark.parametrize(("command", "more"), [("soak", {}), ("run", {"audit-live": True})])
+def test_a_soak_or_its_trial_stops_below_its_floor_of_free_space(tmp_path, command, more):
+    more = more | {"chaos": QUICK | {"min-free": "900000TB"}, "checks": [{"check": "running"}]}
+    path = write(tmp_path, site({"idle": IDLE}), **more)
+    assert camrig(command, path, "--duration", "1h", "--out", tmp_path / "run").returncode == 3
     assert "the disk had under" in checks(tmp_path / "run")["complete"]["detail"]
 
 
