@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections import deque
+from itertools import islice
+from pathlib import Path
 from typing import Self, Unpack
 
 from camrig.system.service.backoff import Backoff
@@ -12,6 +14,7 @@ from camrig.system.streams.items import BATCH, UNSTAMPED, Item, after_gap, weigh
 from camrig.system.streams.links import Location, Token, connect
 from camrig.system.streams.requests import Record
 from camrig.system.streams.settings import Options, plain
+from camrig.system.streams.spool import Entry, Spool
 from camrig.system.streams.steps import Data, make_item
 from camrig.system.streams.times import Time
 
@@ -19,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _LINGER = 0.1  # seconds that an item may wait for company
 _TIMEOUT = 10.0
+_OVERDUE = 0.25  # seconds between looks at the backlog; an item that is met twice is spooled
 
 
 class Writer:
@@ -30,6 +34,7 @@ class Writer:
     Up to `buffer` bytes wait while the server is slow, stopped or gone, and are stored once it is
     back. Beyond that new items are dropped and counted, and the channel's next item carries `GAP`.
     An item that the channel already has, at the same time and with the same bytes, is stored once.
+    A backlog is also copied to the file `spool`, and the next writer with that file sends it.
     Missing channels are made with `options`. Make a writer after forking, not before.
 
     `stored`, `dropped` (items), `waiting` (bytes) and `error` (empty while all is well) may be read
@@ -42,20 +47,32 @@ class Writer:
         *,
         token: Token = None,
         buffer: int = 128 << 20,
+        spool: Path | None = None,
         **options: Unpack[Options],
     ) -> None:
         self._changes, self._buffer = plain(options), buffer
         self._link = connect(location, token, _TIMEOUT, readonly=False, memory=MEMORY)
         self.stored = self.dropped = self.waiting = 0
         self.error = ""
-        self._queue: deque[tuple[str, Item]] = deque()
+        self._queue: deque[Entry] = deque()  # an item leaves it once the store has answered
+        self._spooled = 0  # so many of its first are in the spool
         self._overflowed: set[str] = set()  # channels whose last item was not queued
         self._refused: set[str] = set()  # and those whose last item was not stored
         self._stamped = 0
         self._closing = self._abandoned = False
         self._changed = threading.Condition()
+        self._ended = threading.Event()
+        self._spooler: threading.Thread | None = None
+        if spool:
+            self._resume(Spool(Path(spool)))
         self._thread = threading.Thread(target=self._run, name="streams-writer", daemon=True)
         self._thread.start()
+
+    def _resume(self, spool: Spool) -> None:
+        self._queue.extend(spool.left())
+        self._spooled, self.waiting = len(self._queue), sum(weight(i) for _, i in self._queue)
+        self._spooler = threading.Thread(target=self._keep, args=[spool], daemon=True)
+        self._spooler.start()
 
     def put(
         self, channel: str, item: Data, timestamp: Time | None = None, *, mark: int = 0
@@ -97,7 +114,36 @@ class Writer:
         else:
             self._abandoned = True
             log.error("%d bytes were not stored: %s", self.waiting, self.error or "no answer")
+        self._ended.set()
+        if self._spooler:
+            self._spooler.join()
         return flushed
+
+    def _keep(self, spool: Spool) -> None:
+        """In a thread of its own, since the sender may be held up by a server that hangs."""
+        first, failing, ending = None, False, False
+        while not ending:
+            ending = self._ended.wait(_OVERDUE)
+            with self._changed:
+                earlier, first = first, next(iter(self._queue), None)
+                behind = ending or self._spooled or first is earlier
+                if afresh := not self._spooled or spool.size > 2 * self._buffer:
+                    self._spooled = 0
+                fresh = list(islice(self._queue, self._spooled, None)) if behind else []
+                self._spooled += len(fresh)
+            try:
+                if afresh and spool.size:
+                    spool.clear()
+                if fresh:
+                    spool.add(fresh)
+                    failing = False
+            except OSError as error:
+                if not failing:
+                    log.warning("the backlog is in memory only: %s", error)
+                failing = True
+                with self._changed:
+                    self._spooled = max(self._spooled - len(fresh), 0)
+        spool.close()
 
     def _run(self) -> None:
         while not self._abandoned:
@@ -107,19 +153,20 @@ class Writer:
                     break
                 if self.waiting < BATCH:
                     self._changed.wait_for(lambda: self._closing, _LINGER)
-            self._send(*self._take())
+                batch, size = self._take()
+            self._send(batch, size)
         self._link.close()
 
     def _take(self) -> tuple[dict[str, list[Item]], int]:
         batch: dict[str, list[Item]] = {}
         size = 0
-        while self._queue and size < BATCH:
-            channel, item = self._queue.popleft()
+        for channel, item in self._queue:
             if channel in self._refused:
                 self._refused.remove(channel)
                 item = after_gap(item)
             batch.setdefault(channel, []).append(item)
-            size += weight(item)
+            if (size := size + weight(item)) >= BATCH:
+                break
         return batch, size
 
     def _send(self, batch: dict[str, list[Item]], size: int) -> None:
@@ -137,9 +184,13 @@ class Writer:
         if refusals or not self._refused:
             self._note(next(iter(refusals.values()), ""))
         lost = sum(len(batch[channel]) for channel in refusals)
+        count = sum(map(len, batch.values()))
         with self._changed:
+            for _ in range(count):
+                self._queue.popleft()
+            self._spooled = max(self._spooled - count, 0)
             self.dropped += lost
-            self.stored += sum(map(len, batch.values())) - lost
+            self.stored += count - lost
             self.waiting -= size
             self._changed.notify_all()
 

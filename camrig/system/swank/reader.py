@@ -58,7 +58,7 @@ def run(
     async def main() -> None:
         pulse.beat()
         # Closed while the loop still takes signals, so that a second one cannot cut that short.
-        with settings.writer() or nullcontext() as writer:
+        with settings.writer(settings.data / "spool") or nullcontext() as writer:
             await watch_all(writer)
 
     async def watch_all(writer: Writer | None) -> None:

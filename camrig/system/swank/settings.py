@@ -19,6 +19,6 @@ class Settings:
     record: str | None = field(repr=False)
     record_token: Path | None
 
-    def writer(self) -> Writer | None:
+    def writer(self, spool: Path | None = None) -> Writer | None:
         """It has a thread, so each process makes its own."""
-        return Writer(self.record, token=self.record_token) if self.record else None
+        return Writer(self.record, token=self.record_token, spool=spool) if self.record else None

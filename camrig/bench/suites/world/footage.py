@@ -91,7 +91,7 @@ class Footage:
 
     @cached_property
     def _crashes(self) -> dict[str, list[Period]]:
-        """By host. With a recorder dies what it has held back since the trouble began."""
+        """By host. A recorder spools its backlog, so only its newest video dies with it."""
         run, found = self._run, defaultdict(list)
         networked = {(e.id, n) for e in run.events(FaultProved) if e.networked for n in e.effects}
         for fault, end in periods(run):
@@ -101,9 +101,7 @@ class Footage:
                     and effect.process in self._recorders
                     and (fault.id, place) in networked  # as a detector is not
                 ):
-                    host = effect.process.partition("/")[0]
-                    trouble = self._for_video[self._zone(host)].first(fault.at - _BACKLOG, fault.at)
-                    found[host].append((trouble[0] if trouble else fault.at, end))
+                    found[effect.process.partition("/")[0]].append((fault.at, end))
         return found
 
     @cached_property

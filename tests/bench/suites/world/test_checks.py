@@ -117,6 +117,11 @@ def test_only_the_recorders_own_death_excuses_a_gap(world, process, verdict):
     assert world.judged().verdict == verdict
 
 
+def test_a_recorders_death_does_not_excuse_its_backlog(world):
+    world.crash(12, "nvr/db", until=30).crash(25, "nvr/rec").alert(frames=[(7, 13)], exported=35)
+    assert "lacks the frames from 13.0 s" in world.judged().evidence[0]
+
+
 @pytest.mark.parametrize("clip", [{"exported": None}, {"exported": 75, "frames": [(15, 18)]}])
 @pytest.mark.parametrize(("keeps", "verdict"), [("5MB", "pass"), ("50MB", "fail")])
 def test_footage_that_expired_during_a_fault_is_reported_apart(world, clip, keeps, verdict):
