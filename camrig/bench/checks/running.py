@@ -2,6 +2,7 @@ import signal
 from typing import ClassVar, Literal
 
 from camrig.bench.checks.base import Check, Result
+from camrig.bench.outages import periods
 from camrig.emulator.events import ProcessExited, ProcessStarted, RigBroke
 from camrig.emulator.model import Duration, Target, below
 from camrig.emulator.record import RunRecord, tail
@@ -51,9 +52,9 @@ class Running(Check):
                 problems[exit.process] = (
                     f"{how_it_ended(exit.status)} at {run.clock(exit.at)}{said}"
                 )
-        waiting = []
+        waiting, due = [], self._due(run)
         for name, last in self._down(run).items():
-            if last and last.cause == "fault" and _end(run) < run.healed + self.within:
+            if last and last.cause == "fault" and _end(run) < due:
                 waiting.append(name)
                 continue
             problems.setdefault(
@@ -69,6 +70,12 @@ class Running(Check):
         return Result.passed(
             f"{len(names)} of {len(names)} alive at the end; {kills} killed by faults"
         )
+
+    def _due(self, run: RunRecord) -> float:
+        """When the killed must be back. A soak that is still going asks at the end of each calm."""
+        if run.phase("healed"):
+            return run.healed + self.within
+        return max((end for _, end in periods(run)), default=run.latest) + self.within
 
     def _down(self, run: RunRecord) -> dict[str, ProcessExited | None]:
         """The targets that should be alive at the end and are not, each with its last exit."""

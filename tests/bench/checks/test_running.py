@@ -1,7 +1,8 @@
 import pytest
 
 from camrig import Running
-from camrig.emulator.events import ProcessExited, ProcessStarted, RigBroke
+from camrig.emulator.effects import Signal
+from camrig.emulator.events import Phase, ProcessExited, ProcessStarted, RigBroke
 from tests.bench.records import Story
 
 
@@ -31,3 +32,10 @@ def test_the_final_stop_is_no_death(tmp_path):
 def test_a_death_after_the_rig_broke_is_not_a_failure(tmp_path):
     story = Story(tmp_path).add(9, RigBroke("gone")).add(10, ProcessExited("nvr/rec", 1, "itself"))
     assert story.finish().outcome(Running()).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("now", "verdict"), [(12, "inconclusive"), (25, "fail")])
+def test_a_soak_need_not_end_to_find_that_the_killed_stay_down(tmp_path, now, verdict):
+    story = Story(tmp_path).add(0, Phase("zero")).fault(10, 10, Signal("nvr/rec"))
+    story.add(10, ProcessExited("nvr/rec", -9, "fault")).watch(now - 1, now)
+    assert story.judged_by(Running()).verdict == verdict
