@@ -76,10 +76,10 @@ def rigs(directory):
 
 def swanks(directory):
     print("Swank, with 100 cameras")
-    with rig_of(swank(100, {"bitrate": "320kbit"})) as rig:
+    with rig_of(swank(100, {"bitrate": "320kbit"}, "--listen 0.0.0.0:8080")) as rig:
         host, camera = rig.host("server"), rig.camera("camera-1")
         key = swank_client.sign(*SECRET.values(), swank_client.Login("olga", operator=True))
-        client = swank_client.Client("http://{}:{}".format(*host.forward("localhost", 8080)), key)
+        client = swank_client.Client("http://{}:{}".format(*host.forward("server", 8080)), key)
         call("Client.next", client.next)
         call("Client.status", client.status)
         for url in camera.http_url, camera.rtsp_url:
