@@ -34,11 +34,11 @@ def families(roots: Collection[int]) -> dict[int, list[psutil.Process]]:
     return found
 
 
-def measure(name: str, family: list[psutil.Process]) -> Usage:
+def measure(name: str, family: list[psutil.Process], dead_children: bool = True) -> Usage:
     usage = Usage(name, 0.0, 0, 0, 0, 0)
     for process in family:
         with suppress(psutil.NoSuchProcess), process.oneshot():
-            usage.cpu = round(usage.cpu + sum(process.cpu_times()[:4]), 2)
+            usage.cpu = round(usage.cpu + sum(process.cpu_times()[: 4 if dead_children else 2]), 2)
             if process.status() == psutil.STATUS_ZOMBIE:
                 usage.zombies += 1
                 continue
@@ -72,7 +72,7 @@ async def sample(
         roots = {name: each.pid for name, each in programs.items() if each.pid}
         found = families(set(roots.values()))
         for name, pid in own.items():
-            record(measure(f"(rig)/{name}", [psutil.Process(pid)]))
+            record(measure(f"(rig)/{name}", [psutil.Process(pid)], dead_children=False))
         for name, pid in roots.items():
             if pid in found:
                 usage = measure(name, found[pid])

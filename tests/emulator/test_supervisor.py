@@ -100,6 +100,19 @@ def test_usage_counts_descendants(rig_of):
     assert big[0].descriptors >= 6
 
 
+def test_the_rig_is_not_charged_for_a_program_that_has_ended(rig_of):
+    burn = "python3 -c 'import time\nwhile time.process_time() < 2: pass'; echo burnt"
+    with rig_of({"hog": burn}) as rig:
+        wait_until(lambda: "burnt" in rig.log("box/hog"), 60)
+
+        def samples():
+            return [e.cpu for e in rig.record().events(Usage) if e.process == "(rig)/init"]
+
+        count = len(samples())
+        wait_until(lambda: len(samples()) > count + 1)
+        assert samples()[-1] - samples()[0] < 1
+
+
 def test_samples_hold_the_size_of_the_log_and_the_traffic_of_the_card(rig_of):
     with rig_of({"talker": "printf 12345; sleep 1000"}) as rig:
         with rig.host("box").socket(socket.SOCK_DGRAM) as sock:

@@ -169,7 +169,9 @@ def test_power_is_switched_only_by_name_and_is_always_restored():
 
 def test_a_failing_power_command_is_reported_and_power_is_restored():
     with rig_with(machine="rig0", power=POWER | {"off": "echo jammed; exit 3"}) as rig:
-        with pytest.raises(RigError, match=r"its `power\.off` command exited with status 3: jammed"):
+        with pytest.raises(
+            RigError, match=r"its `power\.off` command exited with status 3: jammed"
+        ):
             rig.inject(PowerCut("dut"))
         assert switched() == ["on"]
         assert reaches(rig, "box", "dut")
