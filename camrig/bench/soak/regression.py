@@ -18,7 +18,8 @@ def test_the_shrunk_schedule(rig):
 
 def write(shrunk: Shrunk, directory: Path) -> None:
     data = scenario_file.terse(shrunk.scenario)
-    data.pop("chaos", None)
+    if floor := data.pop("chaos", {}).get("min-free"):
+        data["chaos"] = {"min-free": floor}
     scenario_file.write(data, directory / "shrunk.yaml")
     # The other checks may have too little to judge in so short a run.
     only = f"only={json.dumps(shrunk.checks)}" if shrunk.checks else ""

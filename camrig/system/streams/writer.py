@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Self, Unpack
@@ -55,7 +56,7 @@ class Writer:
         self.stored = self.dropped = self.waiting = 0
         self.error = ""
         self._queue: deque[Entry] = deque()  # an item leaves it once the store has answered
-        self._spooled = 0  # so many of its first are in the spool
+        self._answered = 0
         self._overflowed: set[str] = set()  # channels whose last item was not queued
         self._refused: set[str] = set()  # and those whose last item was not stored
         self._stamped = 0
@@ -70,8 +71,9 @@ class Writer:
 
     def _resume(self, spool: Spool) -> None:
         self._queue.extend(spool.left())
-        self._spooled, self.waiting = len(self._queue), sum(weight(i) for _, i in self._queue)
-        self._spooler = threading.Thread(target=self._keep, args=[spool], daemon=True)
+        self.waiting = sum(weight(item) for _, item in self._queue)
+        keep = partial(self._keep, spool, len(self._queue))
+        self._spooler = threading.Thread(target=keep, name="streams-spool", daemon=True)
         self._spooler.start()
 
     def put(
@@ -119,30 +121,31 @@ class Writer:
             self._spooler.join()
         return flushed
 
-    def _keep(self, spool: Spool) -> None:
+    def _keep(self, spool: Spool, inherited: int) -> None:
         """In a thread of its own, since the sender may be held up by a server that hangs."""
-        first, failing, ending = None, False, False
+        # These count items from the first that was ever queued.
+        spooled, seen = inherited, 0
+        failed = ending = False
         while not ending:
             ending = self._ended.wait(_OVERDUE)
             with self._changed:
-                earlier, first = first, next(iter(self._queue), None)
-                behind = ending or self._spooled or first is earlier
-                if afresh := not self._spooled or spool.size > 2 * self._buffer:
-                    self._spooled = 0
-                fresh = list(islice(self._queue, self._spooled, None)) if behind else []
-                self._spooled += len(fresh)
+                answered, behind = self._answered, ending or self._answered < max(seen, spooled)
+                seen = answered + len(self._queue)
+                unsent = 0 if spool.size > 2 * self._buffer else max(spooled - answered, 0)
+                fresh = list(islice(self._queue, unsent, None)) if behind and not failed else []
             try:
-                if afresh and spool.size:
+                if fresh and not unsent:
+                    spool.replace(fresh)
+                elif unsent and not failed:
+                    spool.add(unsent, fresh)
+                elif spool.size and answered >= spooled:
                     spool.clear()
-                if fresh:
-                    spool.add(fresh)
-                    failing = False
+                spooled = seen if fresh else spooled
+                failed &= behind  # or a full disk would be filled again and again
             except OSError as error:
-                if not failing:
+                if not failed:
                     log.warning("the backlog is in memory only: %s", error)
-                failing = True
-                with self._changed:
-                    self._spooled = max(self._spooled - len(fresh), 0)
+                failed = True
         spool.close()
 
     def _run(self) -> None:
@@ -188,7 +191,7 @@ class Writer:
         with self._changed:
             for _ in range(count):
                 self._queue.popleft()
-            self._spooled = max(self._spooled - count, 0)
+            self._answered += count
             self.dropped += lost
             self.stored += count - lost
             self.waiting -= size

@@ -1,9 +1,13 @@
 """What `swank serve` was told."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from camrig.system.streams.errors import StreamsError
 from camrig.system.streams.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -21,4 +25,12 @@ class Settings:
 
     def writer(self, spool: Path | None = None) -> Writer | None:
         """It has a thread, so each process makes its own."""
-        return Writer(self.record, token=self.record_token, spool=spool) if self.record else None
+        if not self.record:
+            return None
+        try:
+            return Writer(self.record, token=self.record_token, spool=spool)
+        except (StreamsError, OSError) as error:
+            if not spool:
+                raise
+            log.warning("recording without a spool: %s", error)  # detection matters more
+            return self.writer()

@@ -2,11 +2,14 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import closing
 
 import pytest
 
 from camrig.system import streams
-from camrig.system.streams import Item, Writer
+from camrig.system.streams import Item, Writer, links
+from camrig.system.streams import writer as writer_module
 from camrig.system.streams.spool import Spool
 from tests.support import wait_until
 
@@ -53,11 +56,11 @@ def test_what_closing_leaves_unsent_is_spooled(serve, tmp_path):
 def test_a_write_that_was_cut_anywhere_costs_only_its_own_items(tmp_path):
     kept = []
     for length in range(100):
-        (spool := Spool(path := tmp_path / str(length))).add(ENTRIES[:2])
+        (spool := Spool(path := tmp_path / str(length))).replace(ENTRIES[:2])
         spool.close()
         os.truncate(path, length)  # past its end, that adds zeros
         kept.append(len(list((spool := Spool(path)).left())))
-        spool.add(ENTRIES[2:])
+        spool.add(kept[-1], ENTRIES[2:])
         spool.close()
         assert list(Spool(path).left()) == ENTRIES[: kept[-1]] + ENTRIES[2:]
     assert kept == sorted(kept)
@@ -69,3 +72,39 @@ def test_another_file_is_left_alone(tmp_path):
     with pytest.raises(streams.Refused, match="move it away"):
         Writer("tcp://127.0.0.1:1", spool=path)
     assert path.read_text() == "not a spool at all"
+
+
+def test_a_slow_stores_backlog_is_spooled_without_what_it_has_taken(tmp_path, monkeypatch):
+    """Each batch is one item, and the store takes 50 a second, up to the fortieth."""
+
+    def call(_, request):
+        while writer.stored == 40 and not done:
+            time.sleep(0.01)
+        time.sleep(0.02)
+        return {}
+
+    def unsent():
+        (copy := tmp_path / "copy").write_bytes((tmp_path / "spool").read_bytes())
+        with closing(Spool(copy)) as spool:
+            return [item.timestamp for _, item in spool.left()]
+
+    done = False
+    monkeypatch.setattr(links.Remote, "call", call)
+    monkeypatch.setattr(writer_module, "BATCH", 1)
+    with Writer("tcp://127.0.0.1:1", spool=tmp_path / "spool") as writer:
+        for n in range(60):
+            writer.put("c", b"x", n)
+        wait_until(lambda: unsent() == list(range(40, 60)), 30)
+        done = True
+    assert not unsent()
+
+
+def test_a_write_that_fails_gives_its_space_back(tmp_path):
+    def filling():
+        yield from ENTRIES
+        raise OSError("no space left")
+
+    (spool := Spool(tmp_path / "spool")).replace(ENTRIES[:1])
+    with pytest.raises(OSError, match="no space"):
+        spool.replace(filling())
+    assert (spool.left(), (tmp_path / "spool.new").stat().st_size) == (ENTRIES[:1], 0)
