@@ -34,10 +34,10 @@ def without_a_rig(directory):
         command(words, directory, repeats=1)
 
 
-def on_a_rig(name, scenario, directory):
-    print(f"With {name}")
+def on_a_rig(count, directory):
+    print(f"With {count} cameras")
     checks = {"duration": "2s", "checks": [{"check": "command", "host": "server", "run": "true"}]}
-    scenario |= checks
+    scenario = cameras_in_three_zones(count) | checks
     scenario["zones"]["boston"]["hosts"]["server"] = {"run": {"hello": "echo hello"}}
     write_scenario(directory / "rig.yaml", scenario)
     command("validate rig.yaml", directory, repeats=3)
@@ -104,19 +104,17 @@ def plugin(directory):
 
 
 def on_rigs(directory):
-    shapes = {f"{count} cameras": cameras_in_three_zones(count) for count in (3, 1000)}
-    for name, scenario in shapes.items():
-        on_a_rig(name, scenario, directory)
+    for count in (3, 1000):
+        on_a_rig(count, directory)
     large = {
-        "4000 cameras": cameras_in_three_zones(4000),
-        "30 zones": spread(990, 30),
-        "1000 processes": a_process_each(1000),
+        "4000 cameras": (cameras_in_three_zones(4000), "server"),
+        "30 zones": (spread(990, 30), "server-0"),
+        "1000 processes": (a_process_each(1000), "server-0"),
     }
-    for name, scenario in large.items():
+    for name, (scenario, host) in large.items():
         print(f"With {name}")
         timed(CAMRIG, "up", write_scenario(directory / "large.yaml", scenario), cwd=directory)
         try:
-            host = next(iter(next(iter(scenario["zones"].values()))["hosts"]))
             for words in ("status", f"exec {host} -- true"):
                 command(words, directory, at_most=150)
         finally:

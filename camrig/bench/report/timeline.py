@@ -130,10 +130,8 @@ def _states(run: RunRecord, grid: _Grid, cameras: list[str]) -> tuple[list[int],
 def build(run: RunRecord) -> Timeline:
     grid = _Grid(run)
     cameras = [node for node in run.rig.nodes if node.kind == "camera"]
-    names, pieces = (
-        [camera.name for camera in cameras],
-        math.ceil(grid.seconds / grid.count / _GRAIN),
-    )
+    names = [camera.name for camera in cameras]
+    pieces = math.ceil(grid.seconds / grid.count / _GRAIN)
     fine_watched, fine_cut = _states(run, _Grid(run, pieces), names)
     watched, cut = [], []
     for first in range(0, len(fine_cut), pieces):
